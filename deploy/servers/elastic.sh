@@ -1,0 +1,77 @@
+# shellcheck shell=bash disable=SC2154
+# One node of OpenSearch or Elasticsearch, from its makers' bare server. Sourced by deploy/stack.
+
+declare -A engine_versions=([opensearch]=2.19.6 [elasticsearch]=8.19.21)
+
+elastic_port() { echo "${ports[elastic_http]}"; }
+
+# opensearch_module SERVER NAME ARTIFACT CLASS EXTENDS [RUNTIME_PERMISSION...]
+opensearch_module() {
+  local folder=$1/modules/$2 version=${engine_versions[opensearch]} jar
+  fetch_jars "$folder" "org.opensearch.plugin:$3:$version"
+  for jar in "$1"/lib/*.jar; do rm -f "$folder/${jar##*/}"; done
+  printf '%s\n' "name=$2" "description=$2" "version=$version" "opensearch.version=$version" \
+    java.version=11 "classname=org.opensearch.$4" "extended.plugins=$5" \
+    >"$folder/plugin-descriptor.properties"
+  (($# > 5)) || return 0
+  {
+    echo 'grant {'
+    printf '  permission java.lang.RuntimePermission "%s";\n' "${@:6}"
+    echo '};'
+  } >"$folder/plugin-security.policy"
+}
+
+opensearch_fetch() {
+  fetch_zip "$1" "org.opensearch.distribution.integ-test-zip:opensearch:${engine_versions[opensearch]}"
+  opensearch_module "$1" lang-painless lang-painless painless.PainlessPlugin "" \
+    createClassLoader getClassLoader
+  opensearch_module "$1" analysis-common analysis-common analysis.common.CommonAnalysisPlugin \
+    lang-painless
+  opensearch_module "$1" lang-mustache lang-mustache-client script.mustache.MustachePlugin "" \
+    accessDeclaredMembers
+  opensearch_module "$1" reindex reindex-client index.reindex.ReindexPlugin ""
+}
+
+elasticsearch_fetch() {
+  fetch_zip "$1" \
+    "org.elasticsearch.distribution.integ-test-zip:elasticsearch:${engine_versions[elasticsearch]}"
+}
+
+elastic_install() { install_once "$engine-${engine_versions[$engine]}" "${engine}_fetch"; }
+
+elastic_configure() {
+  local server=$1 folder=$2
+  mkdir -p "$folder"/{config,data,logs,tmp}
+  cp "$server/config/log4j2.properties" "$folder/config"
+  printf '%s\n' -Xms2g -Xmx2g -XX:+UseG1GC "-Djava.io.tmpdir=$folder/tmp" \
+    -Djava.net.preferIPv4Stack=true >"$folder/config/jvm.options"
+  cat >"$folder/config/$engine.yml" <<END
+network.host: 127.0.0.1
+http.port: $(elastic_port)
+transport.port: ${ports[elastic_transport]}
+discovery.type: single-node
+cluster.routing.allocation.disk.threshold_enabled: false
+path.data: $folder/data
+path.logs: $folder/logs
+END
+  [[ $engine == opensearch ]] || echo 'xpack.security.enabled: false' >>"$folder/config/$engine.yml"
+}
+
+elastic_launch() {
+  local server=$cache/$engine-${engine_versions[$engine]} folder=$home/elastic
+  local java prefix=OPENSEARCH as_user=()
+  [[ $engine == opensearch ]] || prefix=ES
+  java=$(readlink -f "$(command -v java)")
+  elastic_configure "$server" "$folder"
+  if ((EUID == 0)); then # both engines refuse to run as root
+    chown -R nobody: "$folder"
+    as_user=(setpriv --reuid=nobody "--regid=$(id -g nobody)" --clear-groups)
+  fi
+  launch elastic "${as_user[@]}" env -u JAVA_TOOL_OPTIONS "${prefix}_JAVA_HOME=${java%/bin/java}" \
+    "${prefix}_PATH_CONF=$folder/config" "${prefix}_TMPDIR=$folder/tmp" "$server/bin/$engine"
+}
+
+elastic_ready() {
+  curl -fs -o /dev/null --noproxy '*' --max-time 5 \
+    "http://127.0.0.1:$(elastic_port)/_cluster/health?wait_for_status=yellow&timeout=1s"
+}

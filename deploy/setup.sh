@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# What every script in the checkout needs: messages, the download cache, Debian packages, the build.
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Root's folders lie outside its home, because the engines run as `nobody` and must reach them.
+if ((EUID == 0)); then
+  cache=${STACK_CACHE:-/var/cache/opfeed-stack}
+else
+  cache=${STACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/opfeed-stack}
+fi
+
+say() { printf '%s\n' "$*" >&2; }
+
+fail() {
+  say "${0##*/}: $*"
+  exit 3
+}
+
+# need_packages NAME...: installs the Debian packages that are missing, or says how to.
+need_packages() {
+  local name missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian, so nothing is installed for you. These are needed: $*"
+    return
+  fi
+  for name; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed ]] || missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    sudo -v 2>/dev/null || sudo -n true 2>/dev/null ||
+      fail "packages are missing; as root, run: apt-get update && apt-get install ${missing[*]}"
+  fi
+  say "Installing ${missing[*]}"
+  quietly "${as_root[@]}" apt-get update
+  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) || {
+    tail -n 40 <<<"$output" >&2
+    fail "this failed: $*"
+  }
+}
+
+# build FOLDER [CMAKE_OPTION...]
+build() {
+  local folder=$checkout/$1
+  need_packages gcc libc6-dev make cmake pkgconf tzdata librdkafka-dev libhiredis-dev \
+    libcurl4-openssl-dev libjson-c-dev libglib2.0-dev zlib1g-dev
+  say "Building in $1/"
+  quietly cmake -S "$checkout" -B "$folder" "${@:2}"
+  quietly cmake --build "$folder" --parallel "$(nproc)"
+}
