@@ -1,0 +1,35 @@
+// Reading json-c trees without checking each step, and writing JSON without building one.
+#pragma once
+
+#include <glib.h>
+#include <json-c/json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+// NULL unless all of the text is one JSON object or array.
+json_object *json_parse(const char *text, size_t size);
+
+// Compact text, which `value` owns.
+const char *json_text(json_object *value);
+
+// These give NULL, 0 or `fallback` where a value is missing or of another type, so calls can nest.
+json_object *json_member(json_object *object, const char *name);
+json_object *json_path(json_object *object, ...) G_GNUC_NULL_TERMINATED;
+size_t json_length(json_object *array);
+const char *json_string(json_object *value);
+int64_t json_integer(json_object *value, int64_t fallback);
+bool json_is_boolean(json_object *value, bool expected);
+
+void json_write_string(GString *out, const char *text);
+void json_write_integer(GString *out, int64_t number);
+
+// Writes a comma, unless this is the first element of an array or object.
+void json_write_comma(GString *out);
+
+// Writes `"name":`, after a comma if one is due.
+void json_write_name(GString *out, const char *name);
+
+// Writes `"name":"text"`, after a comma if one is due.
+void json_write_member(GString *out, const char *name, const char *text);

@@ -1,0 +1,224 @@
+#include "common/settings.h"
+
+#include "common/ini.h"
+#include "common/setting_table.h"
+#include "common/text.h"
+
+#include <string.h>
+
+struct Settings {
+    char *values[SETTING_COUNT];
+    SettingOrigin origins[SETTING_COUNT];
+    GPtrArray *sections[SECTION_COUNT];
+};
+
+void setting_flags_clear(SettingFlags *flags) {
+    g_free(flags->file);
+    g_strfreev(flags->properties);
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        g_free(flags->values[id]);
+}
+
+static void entry_free(void *data) {
+    SettingEntry *entry = data;
+    g_free(entry->key);
+    g_free(entry->value);
+    g_free(entry);
+}
+
+void settings_free(Settings *settings) {
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        g_free(settings->values[id]);
+    for (SectionId id = 0; id < SECTION_COUNT; id++)
+        g_ptr_array_unref(settings->sections[id]);
+    g_free(settings);
+}
+
+static bool is_url(SettingId id) {
+    return setting_table[id].type == TAKES_HTTP_URL || setting_table[id].type == TAKES_REDIS_URL;
+}
+
+static bool set(Settings *settings, SettingId id, const char *value, SettingOrigin origin,
+                const char *where, GError **error) {
+    g_autofree char *trimmed = g_strstrip(g_strdup(value));
+    g_autofree char *objection = setting_objection(&setting_table[id], trimmed);
+    if (objection && is_url(id)) // it may hold a password, so it is not repeated
+        return error_set(error, ERROR_USAGE, "%s: %s must be %s", where, setting_table[id].name,
+                         objection);
+    if (objection)
+        return error_set(error, ERROR_USAGE, "%s: %s must be %s, not \"%s\"", where,
+                         setting_table[id].name, objection, trimmed);
+    g_free(settings->values[id]);
+    settings->values[id] = g_steal_pointer(&trimmed);
+    settings->origins[id] = origin;
+    return true;
+}
+
+static void add_entry(Settings *settings, SectionId id, const char *key, const char *value,
+                      SettingOrigin origin) {
+    GPtrArray *entries = settings->sections[id];
+    for (guint i = entries->len; i-- > 0;)
+        if (g_str_equal(((SettingEntry *)entries->pdata[i])->key, key))
+            g_ptr_array_remove_index(entries, i);
+    SettingEntry *entry = g_new(SettingEntry, 1);
+    *entry = (SettingEntry){g_strdup(key), g_strstrip(g_strdup(value)), origin};
+    g_ptr_array_add(entries, entry);
+}
+
+static bool take_from_file(Settings *settings, const char *path, const char *group, const char *key,
+                           const char *value, GError **error) {
+    for (SectionId id = 0; id < SECTION_COUNT; id++)
+        if (g_str_equal(group, section_table[id].name)) {
+            add_entry(settings, id, key, value, FROM_FILE);
+            return true;
+        }
+    g_autofree char *name =
+        g_str_equal(group, INI_TOP_SECTION) ? g_strdup(key) : g_strjoin(".", group, key, NULL);
+    for (SettingId id = 0; id < SETTING_COUNT; id++)
+        if (g_str_equal(name, setting_table[id].name))
+            return set(settings, id, value, FROM_FILE, path, error);
+    return error_set(error, ERROR_USAGE, "%s: %s is not a setting; `opfeed config` lists them",
+                     path, name);
+}
+
+static bool load_file(Settings *settings, const char *path, GError **error) {
+    g_autoptr(GKeyFile) file = ini_load(path, error);
+    if (!file)
+        return false;
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    for (char **group = groups; *group; group++) {
+        g_auto(GStrv) keys = g_key_file_get_keys(file, *group, NULL, NULL);
+        for (char **key = keys; *key; key++) {
+            g_autofree char *value = g_key_file_get_value(file, *group, *key, NULL);
+            if (!take_from_file(settings, path, *group, *key, value, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void load_section_variables(Settings *settings, SectionId id, GStrv environment) {
+    g_autofree char *stem = setting_variable(section_table[id].name);
+    g_autofree char *start = g_strconcat(stem, "_", NULL);
+    for (char **variable = environment; *variable; variable++) {
+        const char *equals = strchr(*variable, '=');
+        if (!g_str_has_prefix(*variable, start) || !equals || !equals[1])
+            continue;
+        const char *name = *variable + strlen(start);
+        g_autofree char *key = g_ascii_strdown(name, equals - name);
+        if (id == SECTION_RDKAFKA)
+            g_strdelimit(key, "_", '.');
+        add_entry(settings, id, key, equals + 1, FROM_ENVIRONMENT);
+    }
+}
+
+static bool load_environment(Settings *settings, GStrv environment, GError **error) {
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        g_autofree char *variable = setting_variable(setting_table[id].name);
+        const char *value = g_environ_getenv(environment, variable);
+        if (value && *value && !set(settings, id, value, FROM_ENVIRONMENT, variable, error))
+            return false;
+    }
+    for (SectionId id = 0; id < SECTION_COUNT; id++)
+        load_section_variables(settings, id, environment);
+    return true;
+}
+
+static bool refuse_secret(const char *flag, GError **error) {
+    return error_set(error, ERROR_USAGE,
+                     "%s: other users can read a command line; give the secret in the settings "
+                     "file or the environment",
+                     flag);
+}
+
+static bool load_flags(Settings *settings, const SettingFlags *flags, GError **error) {
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        if (!flags->values[id])
+            continue;
+        g_autofree char *name = setting_flag(setting_table[id].name);
+        g_autofree char *flag = g_strconcat("--", name, NULL);
+        if (is_url(id) && strchr(flags->values[id], '@'))
+            return refuse_secret(flag, error);
+        if (!set(settings, id, flags->values[id], FROM_FLAG, flag, error))
+            return false;
+    }
+    for (char **property = flags->properties; property && *property; property++) {
+        g_auto(GStrv) pair = g_strsplit(*property, "=", 2);
+        if (g_strv_length(pair) != 2)
+            return error_set(error, ERROR_USAGE, "-X takes KEY=VALUE, such as -X client.rack=a");
+        if (settings_property_is_secret(pair[0]))
+            return refuse_secret(pair[0], error);
+        add_entry(settings, SECTION_RDKAFKA, pair[0], pair[1], FROM_FLAG);
+    }
+    return true;
+}
+
+static void fill_defaults(Settings *settings) {
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        if (settings->values[id])
+            continue;
+        GString *value = g_string_new(setting_table[id].fallback);
+        if (id != SETTING_PREFIX)
+            g_string_replace(value, "{prefix}", settings->values[SETTING_PREFIX], 0);
+        settings->values[id] = g_string_free(value, FALSE);
+    }
+}
+
+Settings *settings_load(const SettingFlags *flags, GStrv environment, GError **error) {
+    g_autoptr(Settings) settings = g_new0(Settings, 1);
+    for (SectionId id = 0; id < SECTION_COUNT; id++)
+        settings->sections[id] = g_ptr_array_new_with_free_func(entry_free);
+
+    const char *file = flags->file ? flags->file : g_environ_getenv(environment, "OPFEED_CONFIG");
+    if ((file && *file && !load_file(settings, file, error)) ||
+        !load_environment(settings, environment, error) || !load_flags(settings, flags, error))
+        return NULL;
+    fill_defaults(settings);
+
+    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
+    if (g_strv_contains((const char *const *)topics, settings->values[SETTING_KAFKA_DEAD_TOPIC])) {
+        error_set(
+            error, ERROR_USAGE,
+            "kafka.dead_topic is also in kafka.topics, so dead letters would circle for ever");
+        return NULL;
+    }
+    return g_steal_pointer(&settings);
+}
+
+const char *settings_text(const Settings *settings, SettingId id) {
+    return settings->values[id];
+}
+
+int64_t settings_integer(const Settings *settings, SettingId id) {
+    g_assert(setting_table[id].type == TAKES_INTEGER);
+    return g_ascii_strtoll(settings->values[id], NULL, 10);
+}
+
+SettingOrigin settings_origin(const Settings *settings, SettingId id) {
+    return settings->origins[id];
+}
+
+GStrv settings_list(const Settings *settings, SettingId id) {
+    return text_list(settings->values[id]);
+}
+
+GTimeZone *settings_zone(const Settings *settings, SettingId id) {
+    return *settings->values[id] ? g_time_zone_new_identifier(settings->values[id]) : NULL;
+}
+
+char *settings_without_secret(const Settings *settings, SettingId id) {
+    const char *value = settings->values[id];
+    const char *host = is_url(id) ? strrchr(value, '@') : NULL;
+    if (!host)
+        return g_strdup(value);
+    return g_strdup_printf("%.*s://***%s", (int)strcspn(value, ":"), value, host);
+}
+
+const GPtrArray *settings_section(const Settings *settings, SectionId id) {
+    return settings->sections[id];
+}
+
+bool settings_property_is_secret(const char *key) {
+    return g_regex_match_simple("password|secret|passphrase|key\\.pem|oauthbearer\\.config|jaas",
+                                key, G_REGEX_CASELESS, 0);
+}
