@@ -1,0 +1,48 @@
+// All that is known of one operation: its standing claims and its earliest time.
+//
+// Merging never fails, and is commutative, associative and idempotent. So the answer to a
+// redelivery, a write conflict or a lost cache is always the same: merge again.
+//
+// A state never changes and owns its strings. NULL is the state of which nothing is known.
+#pragma once
+
+#include "aggregator/operation/claim.h"
+
+#include <glib.h>
+
+enum { STATE_MOST_SOURCES = 32, STATE_MOST_ATTRIBUTES = 256 };
+
+typedef struct {
+    bool erased;         // then there are no claims
+    int64_t earliest_us; // of every event that made a claim, standing or forgotten
+    size_t count;
+    Claim claims[]; // one for each slot, in the order of claim_compare_slots
+} State;
+
+// Copies those of the claims that stand. Reorders the array. NULL if there are none.
+State *state_new(Claim *claims, size_t count, int64_t earliest_us);
+State *state_new_erased(void);
+
+// Both accept NULL.
+State *state_ref(State *state);
+void state_unref(State *state);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(State, state_unref)
+
+// Returns a new reference. The result may be past the limits.
+State *state_merge(State *a, State *b);
+
+// Merges `other` into `*state`, unless that would pass a limit. Returns the limit, or NULL.
+typedef struct {
+    const char *member;
+    const char *reason;
+} StateLimit;
+const StateLimit *state_absorb(State **state, State *other);
+
+const StateLimit *state_limit_passed(const State *state);
+bool state_equal(const State *a, const State *b);
+
+// Whether merging `part` into `whole` would change nothing.
+bool state_includes(State *whole, State *part);
+
+// Bytes of memory.
+size_t state_size(const State *state);

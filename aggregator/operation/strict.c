@@ -1,0 +1,189 @@
+// Even in strict mode, json-c 0.16 accepts NaN, `01.5`, `1.`, keys in single quotes, raw control
+// characters and overlong UTF-8; it cuts a key at \u0000; and it turns some escaped surrogate pairs
+// into U+FFFD. So each token is checked here first, and json-c checks how they fit together.
+#include "aggregator/operation/strict.h"
+
+#include "common/text.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *at;
+    const char *end;
+    const char *invalid; // the first byte that is not UTF-8, or `end`
+    int depth;
+    const char *string; // the last string, between its quotes
+    size_t string_size;
+    const char *member; // the name of the top-level member under way, or NULL
+    size_t member_size;
+    GString *mended; // NULL until a surrogate pair has been rewritten; then the text up to `copied`
+    const char *copied;
+} Scan;
+
+static const char *const not_utf8 = "is not valid UTF-8";
+
+static char peek(const Scan *scan) {
+    return (char)(scan->at < scan->end ? *scan->at : '\0');
+}
+
+static bool take(Scan *scan, const char *literal) {
+    size_t size = strlen(literal);
+    bool found = size <= (size_t)(scan->end - scan->at) && memcmp(scan->at, literal, size) == 0;
+    scan->at += found ? size : 0;
+    return found;
+}
+
+static bool take_digits(Scan *scan) {
+    const char *start = scan->at;
+    while (g_ascii_isdigit(peek(scan)))
+        scan->at++;
+    return scan->at > start;
+}
+
+static bool take_number(Scan *scan) {
+    take(scan, "-");
+    if (take(scan, "0") ? g_ascii_isdigit(peek(scan)) : !take_digits(scan))
+        return false;
+    if (take(scan, ".") && !take_digits(scan))
+        return false;
+    if (!take(scan, "e") && !take(scan, "E"))
+        return true;
+    if (!take(scan, "+"))
+        take(scan, "-");
+    return take_digits(scan);
+}
+
+// The code unit of a \uXXXX escape at this place, or -1.
+static int escaped_unit(const Scan *scan, const char *at) {
+    if (scan->end - at < 6 || at[0] != '\\' || at[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (int i = 2; i < 6; i++) {
+        if (!g_ascii_isxdigit(at[i]))
+            return -1;
+        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
+    }
+    return unit;
+}
+
+static void mend_surrogate_pair(Scan *scan, int high, int low) {
+    if (!scan->mended)
+        scan->mended = g_string_new(NULL);
+    g_string_append_len(scan->mended, scan->copied, scan->at - scan->copied);
+    g_string_append_unichar(scan->mended, 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00));
+    scan->copied = scan->at += 12;
+}
+
+static const char *take_string(Scan *scan) {
+    scan->string = ++scan->at;
+    while (scan->at < scan->end && *scan->at != '"') {
+        if ((unsigned char)*scan->at < ' ')
+            return *scan->at ? "holds a control character that JSON must escape" : "holds U+0000";
+        if (*scan->at != '\\') {
+            scan->at++;
+            continue;
+        }
+        int unit = escaped_unit(scan, scan->at);
+        int next = unit >> 10 == 0xD800 >> 10 ? escaped_unit(scan, scan->at + 6) : -1;
+        if (unit == 0)
+            return "holds U+0000";
+        if (next >> 10 == 0xDC00 >> 10)
+            mend_surrogate_pair(scan, unit, next);
+        else
+            scan->at += MIN(2, scan->end - scan->at);
+    }
+    scan->string_size = (size_t)(scan->at - scan->string);
+    if (scan->at > scan->invalid)
+        return not_utf8;
+    return take(scan, "\"") ? NULL : "is not valid JSON: a string is not closed";
+}
+
+static const char *take_token(Scan *scan) {
+    switch (*scan->at) {
+    case '"':
+        return take_string(scan);
+    case '{':
+    case '[':
+        if (++scan->depth > EVENT_DEPTH_LIMIT)
+            return "is nested more than 32 levels deep";
+        break;
+    case '}':
+    case ']':
+        scan->depth--;
+        break;
+    case ':':
+    case ',':
+        if (scan->depth == 1) {
+            scan->member = *scan->at == ':' ? scan->string : NULL;
+            scan->member_size = scan->string_size;
+        }
+        break;
+    case ' ':
+    case '\t':
+    case '\r':
+    case '\n':
+        break;
+    default:
+        if (take(scan, "null") || take(scan, "true") || take(scan, "false") || take_number(scan))
+            return NULL;
+        return scan->at == scan->invalid && peek(scan) ? not_utf8 : "is not valid JSON";
+    }
+    scan->at++;
+    return NULL;
+}
+
+json_tokener *strict_tokener_new(void) {
+    json_tokener *tokener = json_tokener_new_ex(EVENT_DEPTH_LIMIT + 1);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    return tokener;
+}
+
+static bool check_tokens(Scan *scan, Refusal *refusal) {
+    while (scan->at < scan->end) {
+        const char *reason = take_token(scan);
+        if (!reason)
+            continue;
+        // Where the syntax is broken, what looks like a member's name could be a payment's text.
+        g_autofree char *member = scan->member ? g_strndup(scan->member, scan->member_size) : NULL;
+        bool named = member && text_is_name(member, "_.-", 64);
+        return refuse(refusal, named ? member : REFUSAL_WHOLE, "%s", reason);
+    }
+    return true;
+}
+
+static json_object *parse_object(json_tokener *tokener, const char *text, size_t size,
+                                 Refusal *refusal) {
+    json_tokener_reset(tokener);
+    json_object *object = json_tokener_parse_ex(tokener, text, (int)size);
+    if (json_object_is_type(object, json_type_object))
+        return object;
+    json_object_put(object);
+    enum json_tokener_error error = json_tokener_get_error(tokener);
+    if (error == json_tokener_success || !memchr(text, '{', size))
+        refuse(refusal, REFUSAL_WHOLE,
+               "is not a JSON object; only a file named *.json may hold an array");
+    else if (error == json_tokener_continue)
+        refuse(refusal, REFUSAL_WHOLE, "is not valid JSON: it ends too soon");
+    else
+        refuse(refusal, REFUSAL_WHOLE, "is not valid JSON: %s", json_tokener_error_desc(error));
+    return NULL;
+}
+
+json_object *strict_parse(json_tokener *tokener, const char *text, size_t size, Refusal *refusal) {
+    if (size == 0 || size > EVENT_SIZE_LIMIT) {
+        refuse(refusal, REFUSAL_WHOLE, size ? "is larger than 256 KiB" : "is empty");
+        return NULL;
+    }
+    Scan scan = {.at = text, .end = text + size};
+    take(&scan, "\uFEFF");
+    const char *start = scan.copied = scan.at;
+    g_utf8_validate_len(text, size, &scan.invalid);
+    bool sound = check_tokens(&scan, refusal);
+    g_autoptr(GString) mended = scan.mended;
+    if (!sound)
+        return NULL;
+    if (!mended)
+        return parse_object(tokener, start, (size_t)(scan.end - start), refusal);
+    g_string_append_len(mended, scan.copied, scan.end - scan.copied);
+    return parse_object(tokener, mended->str, mended->len, refusal);
+}
