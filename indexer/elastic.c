@@ -1,0 +1,97 @@
+#include "indexer/elastic.h"
+
+#include <string.h>
+
+struct Elastic {
+    Http *http;
+    char *shown_url;
+    int64_t timeout_ms;
+    int status;
+};
+
+typedef struct {
+    bool done;
+    int status;
+    const char *failure;
+    json_object *json;
+} Answer;
+
+Elastic *elastic_new(const Settings *settings) {
+    Elastic *elastic = g_new0(Elastic, 1);
+    elastic->http = http_new(settings_text(settings, SETTING_ELASTIC_URL));
+    elastic->shown_url = settings_without_secret(settings, SETTING_ELASTIC_URL);
+    elastic->timeout_ms = settings_integer(settings, SETTING_ELASTIC_TIMEOUT_MS);
+    return elastic;
+}
+
+void elastic_free(Elastic *elastic) {
+    http_free(elastic->http);
+    g_free(elastic->shown_url);
+    g_free(elastic);
+}
+
+void elastic_set_timeout(Elastic *elastic, int64_t timeout_ms) {
+    elastic->timeout_ms = timeout_ms;
+}
+
+int elastic_status(const Elastic *elastic) {
+    return elastic->status;
+}
+
+static void on_reply(void *context, const HttpReply *reply) {
+    *(Answer *)context =
+        (Answer){true, reply->status, reply->failure, json_parse(reply->body, reply->size)};
+}
+
+static const char *engine_reason(json_object *reply) {
+    json_object *cause = json_member(reply, "error");
+    if (json_length(json_member(cause, "root_cause")) > 0)
+        cause = json_object_array_get_idx(json_member(cause, "root_cause"), 0);
+    const char *reason = json_string(json_member(cause, "reason"));
+    return reason ? reason : json_string(json_member(cause, "type"));
+}
+
+static void explain(const Elastic *elastic, const Answer *answer, GError **error) {
+    const char *url = elastic->shown_url;
+    const char *reason = engine_reason(answer->json);
+    int status = answer->status;
+    if (status == 0)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "cannot reach Elasticsearch at %s: %s; check elastic.url and that it is running",
+                  url, answer->failure);
+    else if (status == 401 || status == 403)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "Elasticsearch at %s answered %d: %s; check the user and password in "
+                  "elastic.url, and their rights",
+                  url, status, reason ? reason : "access is refused");
+    else if (!reason)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "%s answered %d, but not as Elasticsearch does; check elastic.url and any proxy",
+                  url, status);
+    else
+        error_set(error, status == 429 || status >= 500 ? ERROR_UNAVAILABLE : ERROR_FAILED,
+                  "Elasticsearch at %s answered %d: %s", url, status, reason);
+}
+
+json_object *elastic_call(Elastic *elastic, const char *method, const char *path, const char *body,
+                          GError **error) {
+    g_autoptr(GBytes) bytes = body ? g_bytes_new_static(body, strlen(body)) : NULL;
+    HttpRequest request = {method, path, "application/json", bytes, elastic->timeout_ms};
+    Answer answer = {0};
+    http_start(elastic->http, &request, on_reply, &answer);
+    while (!answer.done)
+        http_wait(elastic->http, NULL, 0, 1000);
+
+    elastic->status = answer.status;
+    if (answer.status / 100 == 2 && json_object_is_type(answer.json, json_type_object))
+        return answer.json;
+    explain(elastic, &answer, error);
+    json_object_put(answer.json);
+    return NULL;
+}
+
+bool elastic_do(Elastic *elastic, const char *method, const char *path, const char *body,
+                GError **error) {
+    g_autoptr(json_object) reply = elastic_call(elastic, method, path, body, error);
+    return reply != NULL;
+}

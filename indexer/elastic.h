@@ -1,0 +1,25 @@
+// One request at a time to Elasticsearch or OpenSearch, for the commands that can wait for it.
+#pragma once
+
+#include "common/http.h"
+#include "common/json.h"
+#include "common/settings.h"
+
+typedef struct Elastic Elastic;
+
+Elastic *elastic_new(const Settings *settings);
+void elastic_free(Elastic *elastic);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elastic, elastic_free)
+
+void elastic_set_timeout(Elastic *elastic, int64_t timeout_ms);
+
+// The JSON of a successful reply, or NULL with `error` set. `body` is JSON, or NULL.
+json_object *elastic_call(Elastic *elastic, const char *method, const char *path, const char *body,
+                          GError **error);
+
+// The same, for a caller that does not need the reply.
+bool elastic_do(Elastic *elastic, const char *method, const char *path, const char *body,
+                GError **error);
+
+// The HTTP status of the last call; 0 if it had no reply.
+int elastic_status(const Elastic *elastic);
