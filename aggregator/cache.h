@@ -1,0 +1,37 @@
+// What daemons tell each other, and their later selves, through Redis.
+//
+// An entry is an operation's claims and the revision of a stored version that they include. It
+// spares a conflict and a read, and nothing more: it may be missing, old or damaged, and Redis may
+// be away. No record is ever finished on its word.
+#pragma once
+
+#include "aggregator/pending.h"
+#include "common/log.h"
+#include "indexer/generation.h"
+
+// One compare-and-set: `value` is stored if the entry at `key` starts with `expected`.
+typedef struct {
+    char *key;
+    CacheTag expected;
+    GString *value;
+    GString *found; // set by the port if the entry was another: to that entry, empty for none
+} Swap;
+
+typedef struct {
+    void *context;
+    // Makes all the swaps in one round trip. NULL for a daemon that runs without Redis.
+    bool (*swap)(void *context, Swap *swaps, size_t count, GError **error);
+} CachePort;
+
+typedef struct Cache Cache;
+
+// `generation`, `random` and `log` outlive the cache.
+Cache *cache_new(CachePort port, const Generation *generation, GRand *random, Log *log);
+void cache_free(Cache *cache);
+
+// Merges each operation with its entry, both ways. Does nothing while Redis is being left alone.
+void cache_share(Cache *cache, Pending **operations, size_t count, int64_t now_ms);
+
+// An entry as text. docs/formats.md describes it. Reading gives NULL for one that is not sound.
+void cache_entry_write(GString *out, const char *key, const State *state, Revision revision);
+State *cache_entry_read(const char *key, const GString *entry, Revision *revision);

@@ -1,0 +1,110 @@
+#include "aggregator/daemon.h"
+
+#include "aggregator/drain.h"
+#include "aggregator/session.h"
+#include "common/clock.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+typedef struct {
+    const Settings *settings;
+    DaemonMode mode;
+    Log *log;
+    int signal_fd;
+    bool started;
+    bool stopping;
+    Drain *drain;
+    bool drained;
+} Daemon;
+
+static int take_over_signals(void) {
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGINT);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    return signalfd(-1, &stops, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static bool is_signalled(Daemon *daemon) {
+    struct signalfd_siginfo signal;
+    bool signalled = read(daemon->signal_fd, &signal, sizeof signal) > 0;
+    daemon->stopping |= signalled;
+    return signalled;
+}
+
+// NULL without an error if a signal came first.
+static Session *await_session(Daemon *daemon, GError **error) {
+    g_autoptr(GRand) random = g_rand_new();
+    for (Backoff backoff = {0}; !is_signalled(daemon);) {
+        g_autoptr(GError) cause = NULL;
+        Session *session = session_open(daemon->settings, daemon->log, &cause);
+        if (session)
+            return session;
+        if (!daemon->started &&
+            (daemon->mode == DAEMON_DRAIN || !error_is(cause, ERROR_UNAVAILABLE))) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            break;
+        }
+        log_write(daemon->log, LOG_WARN, "waiting", "%s", cause->message);
+        backoff_fail(&backoff, 0, random);
+        poll(&(struct pollfd){.fd = daemon->signal_fd, .events = POLLIN}, 1, (int)backoff.until_ms);
+    }
+    return NULL;
+}
+
+// A second signal cuts this short. Whatever is left is read again from Kafka.
+static void finish_up(Daemon *daemon, Session *session) {
+    int64_t deadline_ms =
+        clock_now_ms() + settings_integer(daemon->settings, SETTING_RUN_SHUTDOWN_MS);
+    while (!session_is_idle(session) && clock_now_ms() < deadline_ms && !is_signalled(daemon))
+        if (!session_turn(session, TURN_FLUSH, daemon->signal_fd, NULL))
+            break;
+    log_write(daemon->log, LOG_INFO, "stopping", "%s",
+              session_is_idle(session) ? "all that was read is finished"
+                                       : "unfinished records are left to the next reader");
+}
+
+static bool work(Daemon *daemon, Session *session, GError **error) {
+    History *history = session_history(session);
+    if (daemon->mode == DAEMON_DRAIN && !daemon->drain &&
+        !(daemon->drain = drain_new(daemon->settings, history, error)))
+        return false;
+    while (!is_signalled(daemon) && !daemon->drained) {
+        if (!session_turn(session, TURN_READ, daemon->signal_fd, error))
+            return false;
+        if (session_is_outdated(session)) {
+            log_write(daemon->log, LOG_INFO, "restarting", "the indices or topics have changed");
+            return true;
+        }
+        DrainProgress progress =
+            daemon->drain ? drain_check(daemon->drain, history, session_generation(session), error)
+                          : DRAIN_UNDER_WAY;
+        if (progress == DRAIN_FAILED)
+            return false;
+        daemon->drained = progress == DRAIN_DONE;
+    }
+    finish_up(daemon, session);
+    return true;
+}
+
+bool daemon_run(const Settings *settings, DaemonMode mode, Log *log, GError **error) {
+    Daemon daemon = {
+        .settings = settings, .mode = mode, .log = log, .signal_fd = take_over_signals()};
+    bool sound = true;
+    while (sound && !daemon.stopping && !daemon.drained) {
+        g_autoptr(Session) session = await_session(&daemon, error);
+        daemon.started = true;
+        sound = session ? work(&daemon, session, error) : daemon.stopping;
+    }
+    g_clear_pointer(&daemon.drain, drain_free);
+    close(daemon.signal_fd);
+    if (sound && mode == DAEMON_DRAIN && !daemon.drained)
+        return error_set(error, ERROR_FAILED,
+                         "stopped by a signal before the drain was done; run it again");
+    return sound;
+}

@@ -1,0 +1,57 @@
+// An operation that has unfinished records, and what this daemon knows of it.
+#pragma once
+
+#include "aggregator/operation/event.h"
+#include "aggregator/stream/record.h"
+#include "indexer/bulk.h"
+
+// The start of a Redis entry, which tells one version of it from another.
+typedef struct {
+    char bytes[11];
+    uint8_t size; // 0 for no entry
+} CacheTag;
+
+typedef struct {
+    char *id; // the document's
+    char *organization_id;
+    unsigned index;
+
+    // A sequence number never travels without its claims: `state` always includes every claim of
+    // the version at `revision`. Unless `overflowed`, it includes every record's too.
+    State *state;
+    Revision revision;
+    CacheTag tag; // of the Redis entry that was last seen
+
+    GQueue records;  // oldest first, linked by `held`
+    guint carried;   // how many of them the write in flight includes
+    bool must_read;  // the document must be read before it is written again
+    bool overflowed; // the records did not all fit, so they must be applied to the document singly
+
+    int64_t due_ms;
+    GList link;    // its place in a queue, unless it is in flight
+    size_t *total; // the bytes that all pending work takes, which this keeps up to date
+} Pending;
+
+// Takes the id.
+Pending *pending_new(char *id, const char *organization_id, unsigned index, size_t *total);
+
+// Abandons its records.
+void pending_free(Pending *pending);
+
+OperationKey pending_key(const Pending *pending);
+
+// Takes the record. `said` is what its event says.
+void pending_add(Pending *pending, Record *record, State *said);
+
+// Merges another state in, unless that would pass a limit.
+bool pending_absorb(Pending *pending, State *other);
+
+// Hands over a record that cannot be applied.
+typedef void PendingRefuse(void *context, Record *record, const Refusal *refusal);
+
+// Takes in the document as it was just read: NULL and no revision if there is none.
+void pending_adopt(Pending *pending, State *stored, Revision revision, EventReader *reader,
+                   PendingRefuse *refuse_record, void *context);
+
+// The write in flight was acknowledged. Finishes the records that it carried, and no others.
+void pending_acknowledge(Pending *pending, Revision revision);

@@ -1,0 +1,314 @@
+// An operation is in one place at a time, and new records are merged into it wherever it is:
+//
+//   take -> lane -> share with Redis -> conditional write -+-> acknowledged: finish, share again
+//            ^  \                                          |
+//            |   `-> read, merge --.                       +-> conflict: read first next time
+//            `---------------------+-----------------------+-> failed: back off, try again
+//
+// Nothing here needs to know whether a failed write was applied. If it was, the next one conflicts,
+// and the read that follows merges the operation with itself.
+#include "aggregator/pipeline.h"
+
+#include "aggregator/lanes.h"
+#include "aggregator/operation/stored.h"
+#include "aggregator/stream/ledger.h"
+#include "aggregator/stream/letter.h"
+#include "indexer/bucket.h"
+
+enum { MOST_REJECTED_IN_A_ROW = 10, MOST_UNKNOWN_NAMES = 1000 };
+
+struct Pipeline {
+    PipelinePlan plan;
+    int64_t linger_ms;
+    size_t pending_limit;
+
+    EventReader *reader;
+    GHashTable *operations; // document id -> Pending
+    size_t pending_bytes;
+    Lanes *lanes;
+    Cache *cache;
+    Outbox *outbox;
+    GQueue flights;
+
+    size_t batch_operations; // below run.bulk_documents after a request was too large
+    unsigned rejected_in_a_row;
+    GHashTable *unknown_names; // that have been logged
+    PipelineCounters counters;
+};
+
+// A request that awaits its reply.
+typedef struct {
+    GList link;
+    Pipeline *pipeline;
+    Batch batch;
+} Flight;
+
+static size_t setting(const Pipeline *pipeline, SettingId id) {
+    return (size_t)settings_integer(pipeline->plan.settings, id);
+}
+
+Pipeline *pipeline_new(const PipelinePlan *plan) {
+    Pipeline *pipeline = g_new0(Pipeline, 1);
+    pipeline->plan = *plan;
+    pipeline->linger_ms = (int64_t)setting(pipeline, SETTING_RUN_LINGER_MS);
+    pipeline->pending_limit = setting(pipeline, SETTING_RUN_PENDING_MIB) << 20;
+    pipeline->batch_operations = setting(pipeline, SETTING_RUN_BULK_DOCUMENTS);
+    pipeline->reader = event_reader_new(plan->dialect);
+    pipeline->operations =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pending_free);
+    pipeline->lanes = lanes_new((LanesPlan){
+        plan->generation->count, (unsigned)setting(pipeline, SETTING_RUN_REQUESTS), plan->random});
+    pipeline->cache = cache_new(plan->cache, plan->generation, plan->random, plan->log);
+    pipeline->outbox =
+        outbox_new(plan->letters, settings_text(plan->settings, SETTING_KAFKA_DEAD_TOPIC),
+                   plan->random, plan->log);
+    pipeline->unknown_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return pipeline;
+}
+
+static void flight_free(Flight *flight) {
+    g_queue_unlink(&flight->pipeline->flights, &flight->link);
+    g_ptr_array_unref(flight->batch.operations);
+    g_free(flight);
+}
+
+void pipeline_free(Pipeline *pipeline) {
+    while (!g_queue_is_empty(&pipeline->flights))
+        flight_free(g_queue_peek_head(&pipeline->flights));
+    g_hash_table_unref(pipeline->unknown_names);
+    outbox_free(pipeline->outbox);
+    cache_free(pipeline->cache);
+    lanes_free(pipeline->lanes);
+    g_hash_table_unref(pipeline->operations);
+    event_reader_free(pipeline->reader);
+    g_free(pipeline);
+}
+
+static void refuse_record(void *context, Record *record, const Refusal *refusal) {
+    Pipeline *pipeline = context;
+    pipeline->counters.refused++;
+    outbox_add(pipeline->outbox, record, refusal);
+}
+
+static void note_unknown_members(Pipeline *pipeline, const Record *record, const GPtrArray *names) {
+    pipeline->counters.unknown_members += names->len;
+    for (guint i = 0;
+         i < names->len && g_hash_table_size(pipeline->unknown_names) < MOST_UNKNOWN_NAMES; i++)
+        if (g_hash_table_add(pipeline->unknown_names, g_strdup(names->pdata[i])))
+            log_write(pipeline->plan.log, LOG_INFO, "unknown_member",
+                      "ignoring the member %s, first seen in %s", (const char *)names->pdata[i],
+                      record->topic);
+}
+
+static void linger(Pipeline *pipeline, Pending *pending, int64_t now_ms) {
+    pending->due_ms = now_ms + pipeline->linger_ms;
+    lanes_append(pipeline->lanes, pending);
+}
+
+static Pending *find_operation(Pipeline *pipeline, OperationKey key, int64_t now_ms) {
+    g_autofree char *id = document_id(key.organization_id, key.operation_id);
+    Pending *pending = g_hash_table_lookup(pipeline->operations, id);
+    if (pending)
+        return pending;
+    unsigned index = generation_index_of(pipeline->plan.generation, key.organization_id);
+    pending =
+        pending_new(g_steal_pointer(&id), key.organization_id, index, &pipeline->pending_bytes);
+    g_hash_table_insert(pipeline->operations, pending->id, pending);
+    linger(pipeline, pending, now_ms);
+    return pending;
+}
+
+void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms) {
+    pipeline->counters.records++;
+    Refusal refusal;
+    const Event *event = event_read(pipeline->reader, record->value.data, record->value.size,
+                                    letter_first_received_ms(record), &refusal);
+    if (!event) {
+        refuse_record(pipeline, record, &refusal);
+        return;
+    }
+    note_unknown_members(pipeline, record, event->unknown);
+    if (event->state)
+        pending_add(find_operation(pipeline, event->key, now_ms), record, event->state);
+    else
+        ledger_finish(record);
+}
+
+static void add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pending *pending) {
+    Address address = {pipeline->plan.generation->indices[pending->index].write_alias, pending->id,
+                       pending->organization_id};
+    if (kind == BULK_READ) {
+        bulk_add_read(body, address);
+        return;
+    }
+    pending->carried = pending->records.length;
+    bulk_add_write(body, address, pending->revision);
+    document_write(body, pending_key(pending), pending->state, pipeline->plan.priorities,
+                   DOCUMENT_WITH_CLAIMS);
+    g_string_append_c(body, '\n');
+}
+
+static void launch(Pipeline *pipeline, Batch batch, int64_t now_ms) {
+    Pending **operations = (Pending **)batch.operations->pdata;
+    if (batch.kind == BULK_WRITE)
+        cache_share(pipeline->cache, operations, batch.operations->len, now_ms);
+    GString *body = g_string_new(NULL);
+    for (guint i = 0; i < batch.operations->len; i++)
+        add_to_request(pipeline, body, batch.kind, operations[i]);
+
+    Flight *flight = g_new(Flight, 1);
+    *flight = (Flight){.link.data = flight, .pipeline = pipeline, .batch = batch};
+    g_queue_push_tail_link(&pipeline->flights, &flight->link);
+    HttpRequest request =
+        bulk_request(batch.kind, body, (int64_t)setting(pipeline, SETTING_ELASTIC_TIMEOUT_MS));
+    pipeline->plan.engine.send(pipeline->plan.engine.context, &request, flight);
+    g_bytes_unref(request.body);
+}
+
+int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush) {
+    outbox_step(pipeline->outbox, now_ms);
+    // When it is full, waiting would collapse nothing more, because nothing more is read.
+    BatchLimits limits = {.now_ms = now_ms,
+                          .hurry = flush || pipeline_is_full(pipeline),
+                          .most_operations = pipeline->batch_operations,
+                          .most_bytes = setting(pipeline, SETTING_RUN_BULK_KIB) << 10};
+    for (Batch batch; lanes_take(pipeline->lanes, limits, &batch);)
+        launch(pipeline, batch, now_ms);
+    return lanes_next_due_ms(pipeline->lanes);
+}
+
+// For trouble with one document, which no record is to blame for and which must not be written
+// over.
+static void park(Pipeline *pipeline, Pending *pending, const char *trouble, int64_t now_ms) {
+    log_write(pipeline->plan.log, LOG_ERROR, "document_stuck", "%s in %s: %s; its events wait",
+              pending->id, pipeline->plan.generation->indices[pending->index].name, trouble);
+    lanes_park(pipeline->lanes, pending, now_ms);
+}
+
+static void adopt(Pipeline *pipeline, Pending *pending, const BulkItem *item, int64_t now_ms) {
+    pipeline->counters.reads++;
+    g_autoptr(State) stored = item->claims ? stored_read(item->claims, item->claims_size) : NULL;
+    if (item->outcome == ITEM_FOUND && !stored) {
+        park(pipeline, pending, "its claims are damaged, or were written by a later opfeed",
+             now_ms);
+        return;
+    }
+    // It is written even if the document holds everything: a read can show an unacknowledged write.
+    pending_adopt(pending, stored, item->revision, pipeline->reader, refuse_record, pipeline);
+    lanes_return(pipeline->lanes, pending);
+}
+
+// What a reply brought, over all its items.
+typedef struct {
+    GPtrArray *written;
+    bool failed[BUCKET_COUNT]; // by index
+    bool too_large;
+} Tally;
+
+static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, bool alone,
+                   Tally *tally, int64_t now_ms) {
+    switch (item->outcome) {
+    case ITEM_WRITTEN:
+        pipeline->counters.writes++;
+        pipeline->rejected_in_a_row = 0;
+        pending_acknowledge(pending, item->revision);
+        g_ptr_array_add(tally->written, pending);
+        return;
+    case ITEM_FOUND:
+    case ITEM_ABSENT:
+        adopt(pipeline, pending, item, now_ms);
+        return;
+    case ITEM_REJECTED:
+        pipeline->rejected_in_a_row++;
+        park(pipeline, pending, item->cause, now_ms);
+        return;
+    case ITEM_CONFLICT:
+        pipeline->counters.conflicts++;
+        pending->must_read = true;
+        break;
+    case ITEM_TOO_LARGE:
+        if (alone) {
+            park(pipeline, pending, "even alone, it is more than the engine or its proxy takes",
+                 now_ms);
+            return;
+        }
+        tally->too_large = true;
+        break;
+    case ITEM_FAILED:
+        pipeline->counters.retries++;
+        if (!tally->failed[pending->index])
+            log_write(pipeline->plan.log, LOG_WARN, "index_retry", "%s: %s; backing off",
+                      pipeline->plan.generation->indices[pending->index].name, item->cause);
+        tally->failed[pending->index] = true;
+        break;
+    }
+    lanes_return(pipeline->lanes, pending);
+}
+
+// Halves the batches when one was too large, and lets them grow back slowly.
+static void resize_batches(Pipeline *pipeline, size_t sent, bool too_large) {
+    size_t *limit = &pipeline->batch_operations;
+    if (too_large)
+        *limit = MIN(*limit, sent / 2);
+    else if (sent >= *limit)
+        *limit = MIN(*limit + *limit / 16 + 1, setting(pipeline, SETTING_RUN_BULK_DOCUMENTS));
+}
+
+static void remember_written(Pipeline *pipeline, GPtrArray *written, int64_t now_ms) {
+    cache_share(pipeline->cache, (Pending **)written->pdata, written->len, now_ms);
+    for (guint i = 0; i < written->len; i++) {
+        Pending *pending = written->pdata[i];
+        if (g_queue_is_empty(&pending->records))
+            g_hash_table_remove(pipeline->operations, pending->id);
+        else
+            linger(pipeline, pending, now_ms);
+    }
+}
+
+void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms) {
+    Flight *flight = ticket;
+    Pipeline *pipeline = flight->pipeline;
+    const Batch *batch = &flight->batch;
+    guint count = batch->operations->len;
+    g_autoptr(BulkReply) items = bulk_reply_new(batch->kind, reply, count);
+    g_autoptr(GPtrArray) written = g_ptr_array_new();
+    Tally tally = {.written = written};
+    // Last first, so that those that return to the front of their lanes keep their order.
+    for (guint i = count; i-- > 0;) {
+        Pending *pending = batch->operations->pdata[i];
+        BulkItem item = bulk_reply_item(items, i, pending->id);
+        settle(pipeline, pending, &item, count == 1, &tally, now_ms);
+    }
+    resize_batches(pipeline, count, tally.too_large);
+    if (lanes_conclude(pipeline->lanes, batch, tally.failed, now_ms))
+        log_write(pipeline->plan.log, LOG_INFO, "index_back", "%s answers again",
+                  pipeline->plan.generation->indices[batch->probed_index].name);
+    remember_written(pipeline, written, now_ms);
+    flight_free(flight);
+}
+
+void pipeline_delivered(Pipeline *pipeline, void *ticket, Delivery delivery, const char *cause,
+                        int64_t now_ms) {
+    outbox_delivered(pipeline->outbox, ticket, delivery, cause, now_ms);
+}
+
+bool pipeline_is_full(const Pipeline *pipeline) {
+    return pipeline->pending_bytes + outbox_bytes(pipeline->outbox) >= pipeline->pending_limit;
+}
+
+bool pipeline_is_empty(const Pipeline *pipeline) {
+    return pipeline->pending_bytes + outbox_bytes(pipeline->outbox) == 0;
+}
+
+bool pipeline_check(const Pipeline *pipeline, GError **error) {
+    return pipeline->rejected_in_a_row < MOST_REJECTED_IN_A_ROW ||
+           error_set(
+               error, ERROR_FAILED,
+               "the engine rejects valid documents, so the mapping of %s is not opfeed's; no event "
+               "was dropped; see \"Rebuilding\" in docs/operating.md",
+               pipeline->plan.generation->name);
+}
+
+const PipelineCounters *pipeline_counters(const Pipeline *pipeline) {
+    return &pipeline->counters;
+}

@@ -1,0 +1,70 @@
+// The write path: records go in, and each is finished once it is in a document or a dead letter.
+//
+// It does no I/O and reads no clock. It speaks through three ports and is told the time, so the
+// daemon and the simulation drive the very same code. One thread calls it.
+#pragma once
+
+#include "aggregator/cache.h"
+#include "aggregator/outbox.h"
+
+typedef struct {
+    void *context;
+    // Starts a request. Answer later, never from within this call, with pipeline_replied.
+    void (*send)(void *context, const HttpRequest *request, void *ticket);
+} EnginePort;
+
+// Everything that it points to outlives the pipeline.
+typedef struct {
+    const Settings *settings;
+    const Generation *generation;
+    const Priorities *priorities;
+    const Dialect *dialect;
+    GRand *random;
+    Log *log;
+    EnginePort engine;
+    CachePort cache;
+    LetterPort letters;
+} PipelinePlan;
+
+// X(name, help)
+#define PIPELINE_COUNTERS(X)                                                                       \
+    X(records, "records read")                                                                     \
+    X(refused, "of those, sent to the dead-letter topic")                                          \
+    X(unknown_members, "members that were ignored")                                                \
+    X(writes, "document writes that were acknowledged")                                            \
+    X(conflicts, "writes that met another version than the expected one")                          \
+    X(reads, "documents read to merge with")                                                       \
+    X(retries, "writes and reads that failed, and were tried again")
+
+typedef struct {
+#define COUNTER_MEMBER(name, help) uint64_t name;
+    PIPELINE_COUNTERS(COUNTER_MEMBER)
+#undef COUNTER_MEMBER
+} PipelineCounters;
+
+typedef struct Pipeline Pipeline;
+
+Pipeline *pipeline_new(const PipelinePlan *plan);
+
+// Abandons its unfinished records. The ports must not answer after this.
+void pipeline_free(Pipeline *pipeline);
+
+// Takes a record that a ledger has admitted.
+void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms);
+
+// Sends what is due, or with `flush` all that can be sent. Returns when more will fall due.
+int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush);
+
+void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms);
+void pipeline_delivered(Pipeline *pipeline, void *ticket, Delivery delivery, const char *cause,
+                        int64_t now_ms);
+
+// While it is full, give it no more records.
+bool pipeline_is_full(const Pipeline *pipeline);
+bool pipeline_is_empty(const Pipeline *pipeline);
+
+// Fails once the engine has rejected a run of documents. A valid event always fits opfeed's
+// mapping, so the mapping is another, and no record is to blame.
+bool pipeline_check(const Pipeline *pipeline, GError **error);
+
+const PipelineCounters *pipeline_counters(const Pipeline *pipeline);

@@ -1,0 +1,155 @@
+#include "aggregator/redis.h"
+
+#include <hiredis/hiredis.h>
+#include <string.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(redisReply, freeReplyObject)
+
+// Keeps one script short, because Redis serves nobody else while it runs.
+enum { SWAPS_PER_SCRIPT = 256, DEFAULT_PORT = 6379 };
+
+// ARGV is the time to live, then a tag and a value for each key. The result is a place and an entry
+// for each swap that was not made. MGET reads a key of another type as missing, and SET replaces
+// it. The script is sent whole each time: it is short, and Redis forgets scripts when it restarts.
+static const char swap_script[] = "local lost = {}\n"
+                                  "for i, entry in ipairs(redis.call('MGET', unpack(KEYS))) do\n"
+                                  "  if string.sub(entry or '', 1, 11) == ARGV[2 * i] then\n"
+                                  "    redis.call('SET', KEYS[i], ARGV[2 * i + 1], 'EX', ARGV[1])\n"
+                                  "  else\n"
+                                  "    lost[#lost + 1] = i\n"
+                                  "    lost[#lost + 1] = entry or ''\n"
+                                  "  end\n"
+                                  "end\n"
+                                  "return lost\n";
+G_STATIC_ASSERT(sizeof(((CacheTag *)NULL)->bytes) == 11);
+
+struct Redis {
+    GUri *url; // NULL if Redis is off
+    char *shown_url;
+    char *ttl_s;
+    struct timeval timeout;
+    redisContext *connection;
+};
+
+Redis *redis_new(const Settings *settings) {
+    Redis *redis = g_new0(Redis, 1);
+    int64_t timeout_ms = settings_integer(settings, SETTING_REDIS_TIMEOUT_MS);
+    redis->url =
+        g_uri_parse(settings_text(settings, SETTING_REDIS_URL), G_URI_FLAGS_HAS_PASSWORD, NULL);
+    redis->shown_url = settings_without_secret(settings, SETTING_REDIS_URL);
+    redis->ttl_s = g_strdup(settings_text(settings, SETTING_REDIS_TTL_S));
+    redis->timeout = (struct timeval){timeout_ms / 1000, timeout_ms % 1000 * 1000};
+    return redis;
+}
+
+void redis_free(Redis *redis) {
+    g_clear_pointer(&redis->connection, redisFree);
+    g_clear_pointer(&redis->url, g_uri_unref);
+    g_free(redis->shown_url);
+    g_free(redis->ttl_s);
+    g_free(redis);
+}
+
+static bool fail(const Redis *redis, const char *cause, GError **error) {
+    return error_set(error, ERROR_UNAVAILABLE,
+                     "cannot use Redis at %s: %s; check redis.url and the server", redis->shown_url,
+                     cause);
+}
+
+static redisReply *next_reply(Redis *redis, GError **error) {
+    void *received = NULL;
+    redisGetReply(redis->connection, &received);
+    g_autoptr(redisReply) reply = received;
+    if (reply && reply->type != REDIS_REPLY_ERROR)
+        return g_steal_pointer(&reply);
+    // Only an error's first sentence is repeated: an unknown command's arguments follow a comma.
+    g_autofree char *cause = reply ? g_strndup(reply->str, strcspn(reply->str, ",")) : NULL;
+    fail(redis, reply ? cause : redis->connection->errstr, error);
+    return NULL;
+}
+
+static bool succeeds(Redis *redis, GError **error) {
+    g_autoptr(redisReply) reply = next_reply(redis, error);
+    return reply != NULL;
+}
+
+static bool open_connection(Redis *redis, GError **error) {
+    int port = g_uri_get_port(redis->url);
+    redisContext *connection = redis->connection = redisConnectWithTimeout(
+        g_uri_get_host(redis->url), port < 0 ? DEFAULT_PORT : port, redis->timeout);
+    if (connection->err || redisSetTimeout(connection, redis->timeout) != REDIS_OK)
+        return fail(redis, connection->errstr, error);
+
+    const char *user = g_uri_get_user(redis->url);
+    const char *password = g_uri_get_password(redis->url);
+    const char *path = g_uri_get_path(redis->url);
+    if (password && *user)
+        redisAppendCommand(connection, "AUTH %s %s", user, password);
+    else if (user)
+        redisAppendCommand(connection, "AUTH %s", password ? password : user);
+    if (user && !succeeds(redis, error))
+        return false;
+    if (strlen(path) <= 1)
+        return true;
+    redisAppendCommand(connection, "SELECT %s", path + 1);
+    return succeeds(redis, error);
+}
+
+typedef struct {
+    const char *values[4 + 3 * SWAPS_PER_SCRIPT];
+    size_t sizes[4 + 3 * SWAPS_PER_SCRIPT];
+    int count;
+} Command;
+
+static void add_bytes(Command *command, const char *value, size_t size) {
+    command->values[command->count] = value;
+    command->sizes[command->count++] = size;
+}
+
+static void add_string(Command *command, const char *value) {
+    add_bytes(command, value, strlen(value));
+}
+
+static bool run_script(Redis *redis, Swap *swaps, size_t count, GError **error) {
+    g_autofree char *key_count = g_strdup_printf("%zu", count);
+    Command command = {.count = 0};
+    add_string(&command, "EVAL");
+    add_string(&command, swap_script);
+    add_string(&command, key_count);
+    for (size_t i = 0; i < count; i++)
+        add_string(&command, swaps[i].key);
+    add_string(&command, redis->ttl_s);
+    for (size_t i = 0; i < count; i++) {
+        add_bytes(&command, swaps[i].expected.bytes, swaps[i].expected.size);
+        add_bytes(&command, swaps[i].value->str, swaps[i].value->len);
+    }
+    redisAppendCommandArgv(redis->connection, command.count, command.values, command.sizes);
+
+    g_autoptr(redisReply) lost = next_reply(redis, error);
+    if (!lost)
+        return false;
+    bool sound = lost->type == REDIS_REPLY_ARRAY && lost->elements % 2 == 0;
+    for (size_t i = 0; sound && i < lost->elements; i += 2) {
+        long long place = lost->element[i]->integer;
+        const redisReply *entry = lost->element[i + 1];
+        sound = place >= 1 && (size_t)place <= count && entry->type == REDIS_REPLY_STRING &&
+                !swaps[place - 1].found;
+        if (sound)
+            swaps[place - 1].found = g_string_new_len(entry->str, (gssize)entry->len);
+    }
+    return sound || fail(redis, "an unexpected reply", error);
+}
+
+static bool swap_all(void *context, Swap *swaps, size_t count, GError **error) {
+    Redis *redis = context;
+    bool sound = redis->connection || open_connection(redis, error);
+    for (size_t done = 0; sound && done < count; done += SWAPS_PER_SCRIPT)
+        sound = run_script(redis, swaps + done, MIN(count - done, SWAPS_PER_SCRIPT), error);
+    if (!sound)
+        g_clear_pointer(&redis->connection, redisFree);
+    return sound;
+}
+
+CachePort redis_port(Redis *redis) {
+    return (CachePort){redis, redis->url ? swap_all : NULL};
+}

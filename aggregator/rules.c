@@ -1,0 +1,61 @@
+#include "aggregator/rules.h"
+
+#include "common/setting_table.h"
+
+static bool refuse_entry(const char *section, const char *key, const char *reason, GError **error) {
+    return error_set(error, ERROR_USAGE, "[%s] %s: %s", section, key, reason);
+}
+
+Dialect *rules_dialect(const Settings *settings, GError **error) {
+    static const SectionId sections[ALIAS_KINDS] = {[ALIAS_STATUS] = SECTION_STATUS_ALIASES,
+                                                    [ALIAS_DIRECTION] = SECTION_DIRECTION_ALIASES,
+                                                    [ALIAS_CURRENCY] = SECTION_CURRENCY_ALIASES};
+    g_autoptr(GTimeZone) zone = settings_zone(settings, SETTING_INPUT_TIMEZONE);
+    g_autoptr(Dialect) dialect = dialect_new(zone);
+    for (AliasKind kind = 0; kind < ALIAS_KINDS; kind++) {
+        const GPtrArray *entries = settings_section(settings, sections[kind]);
+        for (guint i = 0; i < entries->len; i++) {
+            const SettingEntry *entry = entries->pdata[i];
+            const char *reason = dialect_add_alias(dialect, kind, entry->key, entry->value);
+            if (reason &&
+                !refuse_entry(section_table[sections[kind]].name, entry->key, reason, error))
+                return NULL;
+        }
+    }
+    return g_steal_pointer(&dialect);
+}
+
+Priorities *rules_priorities(const Settings *settings, GError **error) {
+    g_autoptr(Priorities) priorities = priorities_new();
+    const GPtrArray *entries = settings_section(settings, SECTION_PRIORITY);
+    for (guint i = 0; i < entries->len; i++) {
+        const SettingEntry *entry = entries->pdata[i];
+        const char *reason = priorities_set(priorities, entry->key, entry->value);
+        if (reason &&
+            !refuse_entry(section_table[SECTION_PRIORITY].name, entry->key, reason, error))
+            return NULL;
+    }
+    return g_steal_pointer(&priorities);
+}
+
+Priorities *rules_priorities_of(const Generation *generation, GError **error) {
+    g_autoptr(Priorities) priorities = priorities_new();
+    json_object_object_foreach(generation->priorities, key, sources) {
+        if (!json_string(sources) || priorities_set(priorities, key, json_string(sources))) {
+            error_set(error, ERROR_FAILED,
+                      "%s has a priority for %s that this opfeed cannot read; upgrade it",
+                      generation->name, key);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&priorities);
+}
+
+bool rules_priorities_differ(const Settings *settings, const Generation *generation) {
+    g_autoptr(Priorities) priorities = rules_priorities(settings, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    priorities_write(text, priorities);
+    g_autoptr(json_object) given = json_parse(text->str, text->len);
+    return json_object_object_length(given) > 0 &&
+           !json_object_equal(given, generation->priorities);
+}

@@ -1,0 +1,15 @@
+// Builds the core's dialect and priorities from the settings, or from a generation.
+#pragma once
+
+#include "aggregator/operation/dialect.h"
+#include "aggregator/operation/priority.h"
+#include "indexer/generation.h"
+
+Dialect *rules_dialect(const Settings *settings, GError **error);
+Priorities *rules_priorities(const Settings *settings, GError **error);
+
+// Daemons take their priorities from the generation, so that no two can disagree.
+Priorities *rules_priorities_of(const Generation *generation, GError **error);
+
+// Whether the settings give priorities, and they are not the generation's.
+bool rules_priorities_differ(const Settings *settings, const Generation *generation);

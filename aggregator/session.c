@@ -1,0 +1,197 @@
+#include "aggregator/session.h"
+
+#include "aggregator/assumptions.h"
+#include "aggregator/redis.h"
+#include "aggregator/rules.h"
+#include "aggregator/stream/consumer.h"
+#include "common/clock.h"
+
+#include <inttypes.h>
+
+enum {
+    RECORDS_PER_TURN = 500,
+    LONGEST_WAIT_MS = 50,
+    LOOK_EVERY_MS = 3000,
+    LOOK_TIMEOUT_MS = 2000, // the pipeline stands still meanwhile
+};
+
+struct Session {
+    Log *log;
+    Elastic *elastic;
+    Generation *generation;
+    Priorities *priorities;
+    Dialect *dialect;
+    GRand *random;
+    History *history;
+    Http *http;
+    Redis *redis;
+    Producer *producer;
+    Pipeline *pipeline;
+    Consumer *consumer;
+    int64_t look_ms;
+    bool outdated;
+};
+
+static void on_reply(void *ticket, const HttpReply *reply) {
+    pipeline_replied(ticket, reply, clock_now_ms());
+}
+
+static void send_request(void *http, const HttpRequest *request, void *ticket) {
+    http_start(http, request, on_reply, ticket);
+}
+
+static void on_delivery(void *context, void *ticket, Delivery delivery, const char *cause) {
+    pipeline_delivered(((Session *)context)->pipeline, ticket, delivery, cause, clock_now_ms());
+}
+
+static void send_letter(void *producer, const Record *letter, void *ticket) {
+    producer_send(producer, letter, ticket);
+}
+
+static bool find_generation(Session *session, const Settings *settings, GError **error) {
+    session->elastic = elastic_new(settings);
+    elastic_set_timeout(session->elastic,
+                        MIN(settings_integer(settings, SETTING_ELASTIC_TIMEOUT_MS), 10000));
+    session->generation =
+        generation_find_live(session->elastic, settings_text(settings, SETTING_PREFIX), error);
+    return session->generation &&
+           (session->priorities = rules_priorities_of(session->generation, error)) &&
+           (session->dialect = rules_dialect(settings, error));
+}
+
+static bool find_topics(Session *session, const Settings *settings, GError **error) {
+    const Generation *generation = session->generation;
+    session->history =
+        history_new(settings, generation->name, (const char *const *)generation->topics, error);
+    if (!session->history)
+        return false;
+    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
+    g_autoptr(Partitions) partitions =
+        kafka_partitions(history_kafka(session->history), (const char *const *)topics, error);
+    // Surveying once now also finds the groups' coordinators, while there is time to wait for them.
+    g_autoptr(GArray) standings =
+        partitions ? history_survey(session->history, partitions, SURVEY_MARKS, error) : NULL;
+    return standings != NULL;
+}
+
+static bool start_pipeline(Session *session, const Settings *settings, GError **error) {
+    // Small batches, so that a letter which the topic finds too large fails alone.
+    const char *const properties[] = {"message.max.bytes", "100000000", "batch.size", "16384",
+                                      NULL};
+    session->producer = producer_new(
+        settings, &(ProducerRole){properties, session->log, on_delivery, session}, error);
+    if (!session->producer)
+        return false;
+    session->random = g_rand_new();
+    session->http = http_new(settings_text(settings, SETTING_ELASTIC_URL));
+    session->redis = redis_new(settings);
+    session->pipeline = pipeline_new(&(PipelinePlan){.settings = settings,
+                                                     .generation = session->generation,
+                                                     .priorities = session->priorities,
+                                                     .dialect = session->dialect,
+                                                     .random = session->random,
+                                                     .log = session->log,
+                                                     .engine = {session->http, send_request},
+                                                     .cache = redis_port(session->redis),
+                                                     .letters = {session->producer, send_letter}});
+    session->consumer =
+        consumer_new(settings, session->generation->name, session->history, session->log, error);
+    return session->consumer != NULL;
+}
+
+Session *session_open(const Settings *settings, Log *log, GError **error) {
+    g_autoptr(Session) session = g_new0(Session, 1);
+    session->log = log;
+    if (!find_generation(session, settings, error) || !find_topics(session, settings, error))
+        return NULL;
+    elastic_set_timeout(session->elastic, LOOK_TIMEOUT_MS);
+    history_set_timeout(session->history, LOOK_TIMEOUT_MS);
+    assumptions_check(settings, session->generation, history_kafka(session->history),
+                      session->elastic, log);
+    if (!start_pipeline(session, settings, error))
+        return NULL;
+    session->look_ms = clock_now_ms() + LOOK_EVERY_MS / 3;
+    log_write(log, LOG_INFO, "started", "writing %s, %u indices, from %s",
+              session->generation->name, session->generation->count,
+              settings_text(settings, SETTING_KAFKA_TOPICS));
+    return g_steal_pointer(&session);
+}
+
+static void log_counters(const Session *session) {
+    const PipelineCounters *counters = pipeline_counters(session->pipeline);
+    g_autoptr(GString) text = g_string_new(NULL);
+#define APPEND_COUNTER(name, help)                                                                 \
+    g_string_append_printf(text, " " #name "=%" PRIu64, counters->name);
+    PIPELINE_COUNTERS(APPEND_COUNTER)
+#undef APPEND_COUNTER
+    log_write(session->log, LOG_INFO, "totals", "%s", text->str + 1);
+}
+
+void session_close(Session *session) {
+    if (session->consumer)
+        log_counters(session);
+    g_clear_pointer(&session->consumer, consumer_free);
+    g_clear_pointer(&session->http, http_free);
+    g_clear_pointer(&session->producer, producer_free);
+    g_clear_pointer(&session->pipeline, pipeline_free);
+    g_clear_pointer(&session->redis, redis_free);
+    g_clear_pointer(&session->history, history_free);
+    g_clear_pointer(&session->random, g_rand_free);
+    g_clear_pointer(&session->dialect, dialect_free);
+    g_clear_pointer(&session->priorities, priorities_free);
+    g_clear_pointer(&session->generation, generation_free);
+    g_clear_pointer(&session->elastic, elastic_free);
+    g_free(session);
+}
+
+// Returns whether more records may be waiting.
+static bool take_records(Session *session) {
+    int64_t now_ms = clock_now_ms();
+    for (int i = 0; i < RECORDS_PER_TURN && !pipeline_is_full(session->pipeline); i++) {
+        Record *record = consumer_next(session->consumer);
+        if (!record)
+            return false;
+        pipeline_take(session->pipeline, record, now_ms);
+    }
+    return true;
+}
+
+static void look_around(Session *session) {
+    g_autoptr(Generation) live =
+        generation_find_live(session->elastic, session->generation->prefix, NULL);
+    session->outdated = (live && !generation_is_unchanged(session->generation, live)) ||
+                        !consumer_inspect(session->consumer) ||
+                        producer_is_broken(session->producer);
+    session->look_ms = clock_now_ms() + LOOK_EVERY_MS;
+}
+
+bool session_turn(Session *session, TurnMode mode, int wake_fd, GError **error) {
+    if (mode == TURN_READ && clock_now_ms() >= session->look_ms)
+        look_around(session);
+    consumer_serve(session->consumer);
+    producer_poll(session->producer);
+    bool more = mode == TURN_READ && take_records(session);
+    int64_t due_ms = pipeline_step(session->pipeline, clock_now_ms(), mode == TURN_FLUSH);
+
+    bool reading = mode == TURN_READ && !pipeline_is_full(session->pipeline);
+    int fds[] = {wake_fd, consumer_fd(session->consumer)};
+    int64_t wait_ms = reading && more ? 0 : MIN(due_ms - clock_now_ms(), LONGEST_WAIT_MS);
+    http_wait(session->http, fds, reading ? 2 : 1, wait_ms);
+    return pipeline_check(session->pipeline, error);
+}
+
+bool session_is_outdated(const Session *session) {
+    return session->outdated;
+}
+
+bool session_is_idle(const Session *session) {
+    return pipeline_is_empty(session->pipeline);
+}
+
+const Generation *session_generation(const Session *session) {
+    return session->generation;
+}
+
+History *session_history(const Session *session) {
+    return session->history;
+}

@@ -1,0 +1,286 @@
+#include "aggregator/stream/kafka.h"
+
+#include <string.h>
+
+enum { SYSLOG_WARNING = 4, CAUSE_SIZE = 512 };
+
+struct Kafka {
+    rd_kafka_t *handle;
+    void *owner;
+    Log *log;
+    char *brokers;
+    int timeout_ms;
+    GMutex lock;                   // librdkafka logs from its own threads
+    char last_failure[CAUSE_SIZE]; // of a connection
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_conf_t, rd_kafka_conf_destroy)
+
+typedef struct {
+    const char *name;
+    const char *value; // what opfeed sets for every client, or NULL
+    const char *why;
+} OwnedProperty;
+
+static const OwnedProperty owned_properties[] = {
+    {"enable.auto.offset.store", "false", "an offset would be stored before its event is written"},
+    {"enable.auto.commit", "true", "opfeed relies on the timer to commit what it stores"},
+    {"auto.commit.enable", NULL, "opfeed relies on the timer to commit what it stores"},
+    {"auto.offset.reset", "error", "deleted records would be skipped without a word"},
+    {"offset.store.method", NULL, "offsets must be kept by the brokers"},
+    {"isolation.level", "read_committed", "events of aborted transactions would reach the feed"},
+    {"check.crcs", "true", "a damaged record could pass as an event"},
+    {"enable.partition.eof", "true", "opfeed needs it to step over transaction markers"},
+    {"partition.assignment.strategy", "cooperative-sticky", "the group rebalances cooperatively"},
+    {"group.protocol", NULL, "the group rebalances cooperatively"},
+    {"group.id", NULL, "each generation has a group of its own"},
+    {"acks", "all", "a record could be lost after it was acknowledged"},
+    {"request.required.acks", "all", "a record could be lost after it was acknowledged"},
+    {"enable.idempotence", "true", "records could be reordered or repeated"},
+    {"delivery.report.only.error", "false", "opfeed waits for each acknowledgement"},
+    {"transactional.id", NULL, "opfeed does not produce in transactions"},
+    {"allow.auto.create.topics", "false", "a topic made by accident would hide a deleted one"},
+    {"bootstrap.servers", NULL, "set kafka.brokers instead"},
+    {"metadata.broker.list", NULL, "set kafka.brokers instead"},
+    {"test.mock.num.brokers", NULL, "records would go to a mock"},
+};
+
+static bool apply_user_property(rd_kafka_conf_t *conf, const SettingEntry *entry, GError **error) {
+    // librdkafka takes "topic.acks" for "acks".
+    const char *name = entry->key + (g_str_has_prefix(entry->key, "topic.") ? strlen("topic.") : 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(owned_properties); i++) {
+        const OwnedProperty *owned = &owned_properties[i];
+        if (g_str_equal(name, owned->name) && g_strcmp0(entry->value, owned->value) != 0)
+            return error_set(error, ERROR_USAGE, "the Kafka property %s cannot be changed: %s",
+                             entry->key, owned->why);
+    }
+    char cause[CAUSE_SIZE];
+    if (rd_kafka_conf_set(conf, entry->key, entry->value, cause, sizeof cause) == RD_KAFKA_CONF_OK)
+        return true;
+    return error_set(error, ERROR_USAGE, "the Kafka property %s is wrong: %s", entry->key,
+                     settings_property_is_secret(entry->key) ? "librdkafka refuses it" : cause);
+}
+
+static bool apply_user_properties(rd_kafka_conf_t *conf, const Settings *settings, GError **error) {
+    const GPtrArray *entries = settings_section(settings, SECTION_RDKAFKA);
+    for (guint i = 0; i < entries->len; i++)
+        if (!apply_user_property(conf, entries->pdata[i], error))
+            return false;
+    return true;
+}
+
+bool kafka_check_properties(const Settings *settings, GError **error) {
+    g_autoptr(rd_kafka_conf_t) conf = rd_kafka_conf_new();
+    return apply_user_properties(conf, settings, error);
+}
+
+static void set(rd_kafka_conf_t *conf, const char *name, const char *value) {
+    char cause[CAUSE_SIZE];
+    if (rd_kafka_conf_set(conf, name, value, cause, sizeof cause) != RD_KAFKA_CONF_OK)
+        g_error("%s", cause);
+}
+
+static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text) {
+    Kafka *kafka = rd_kafka_opaque(handle);
+    if (g_str_equal(facility, "FAIL")) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kafka->lock);
+        const char *past_thread = strstr(text, "]: ");
+        g_strlcpy(kafka->last_failure, past_thread ? past_thread + 3 : text, CAUSE_SIZE);
+    }
+    // Consumers and producers share one set of properties, and each would warn of the other's.
+    if (!g_str_equal(facility, "CONFWARN"))
+        log_write(kafka->log, level <= SYSLOG_WARNING ? LOG_WARN : LOG_INFO, "kafka", "%s", text);
+}
+
+static void on_error(G_GNUC_UNUSED rd_kafka_t *handle, G_GNUC_UNUSED int code,
+                     G_GNUC_UNUSED const char *text, G_GNUC_UNUSED void *kafka) {
+    // Without this callback, librdkafka would log each failure twice.
+}
+
+static rd_kafka_conf_t *configure(Kafka *kafka, const KafkaRole *role) {
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_opaque(conf, kafka);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    if (role->rebalanced)
+        rd_kafka_conf_set_rebalance_cb(conf, role->rebalanced);
+    if (role->delivered)
+        rd_kafka_conf_set_dr_msg_cb(conf, role->delivered);
+    set(conf, "bootstrap.servers", kafka->brokers);
+    set(conf, "client.id", "opfeed");
+    set(conf, "log_level", "4");
+    set(conf, "socket.keepalive.enable", "true");
+    set(conf, "socket.nagle.disable", "true");
+    set(conf, "reconnect.backoff.max.ms", "2000");
+    if (role->group)
+        set(conf, "group.id", role->group);
+    for (size_t i = 0; i < G_N_ELEMENTS(owned_properties); i++)
+        if (owned_properties[i].value)
+            set(conf, owned_properties[i].name, owned_properties[i].value);
+    for (const char *const *pair = role->properties; pair && *pair; pair += 2)
+        set(conf, pair[0], pair[1]);
+    return conf;
+}
+
+Kafka *kafka_new(const Settings *settings, const KafkaRole *role, GError **error) {
+    g_autoptr(Kafka) kafka = g_new0(Kafka, 1);
+    g_mutex_init(&kafka->lock);
+    kafka->owner = role->owner;
+    kafka->log = role->log;
+    kafka->brokers = g_strdup(settings_text(settings, SETTING_KAFKA_BROKERS));
+    kafka->timeout_ms = (int)settings_integer(settings, SETTING_KAFKA_TIMEOUT_MS);
+
+    g_autoptr(rd_kafka_conf_t) conf = configure(kafka, role);
+    if (!apply_user_properties(conf, settings, error))
+        return NULL;
+    char cause[CAUSE_SIZE];
+    kafka->handle = rd_kafka_new(role->group ? RD_KAFKA_CONSUMER : RD_KAFKA_PRODUCER, conf, cause,
+                                 sizeof cause);
+    if (!kafka->handle) {
+        error_set(error, ERROR_USAGE, "cannot make a Kafka client: %s; check -X and [rdkafka]",
+                  cause);
+        return NULL;
+    }
+    (void)g_steal_pointer(&conf); // the handle has taken it
+    return g_steal_pointer(&kafka);
+}
+
+void kafka_free(Kafka *kafka) {
+    // Leaving a group can wait long for a broker, so a member does that itself, with a deadline.
+    if (kafka->handle)
+        rd_kafka_destroy_flags(kafka->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    g_mutex_clear(&kafka->lock);
+    g_free(kafka->brokers);
+    g_free(kafka);
+}
+
+rd_kafka_t *kafka_handle(const Kafka *kafka) {
+    return kafka->handle;
+}
+
+void *kafka_owner(const Kafka *kafka) {
+    return kafka->owner;
+}
+
+int kafka_timeout_ms(const Kafka *kafka) {
+    return kafka->timeout_ms;
+}
+
+void kafka_set_timeout(Kafka *kafka, int timeout_ms) {
+    kafka->timeout_ms = timeout_ms;
+}
+
+bool kafka_fail(Kafka *kafka, rd_kafka_resp_err_t code, const char *action, GError **error) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kafka->lock);
+    bool unreached = code < RD_KAFKA_RESP_ERR__END && *kafka->last_failure;
+    return error_set(error, ERROR_UNAVAILABLE, "cannot %s: Kafka at %s: %s; check %s", action,
+                     kafka->brokers, unreached ? kafka->last_failure : rd_kafka_err2str(code),
+                     code < RD_KAFKA_RESP_ERR__END ? "kafka.brokers and that Kafka is running"
+                                                   : "the brokers and this client's rights");
+}
+
+// Of all topics, because asking for one by name needs a handle that would outlive the topic.
+static const struct rd_kafka_metadata *describe_cluster(Kafka *kafka, GError **error) {
+    const struct rd_kafka_metadata *cluster = NULL;
+    rd_kafka_resp_err_t code =
+        rd_kafka_metadata(kafka->handle, 1, NULL, &cluster, kafka->timeout_ms);
+    return !code || kafka_fail(kafka, code, "list topics", error) ? cluster : NULL;
+}
+
+int kafka_count_brokers(Kafka *kafka, GError **error) {
+    const struct rd_kafka_metadata *cluster = describe_cluster(kafka, error);
+    if (!cluster)
+        return 0;
+    int count = MAX(cluster->broker_cnt, 1);
+    rd_kafka_metadata_destroy(cluster);
+    return count;
+}
+
+static int count_partitions(const struct rd_kafka_metadata *cluster, const char *topic) {
+    for (int i = 0; i < cluster->topic_cnt; i++)
+        if (g_str_equal(cluster->topics[i].topic, topic))
+            return cluster->topics[i].partition_cnt;
+    return 0;
+}
+
+Partitions *kafka_partitions(Kafka *kafka, const char *const *topics, GError **error) {
+    const struct rd_kafka_metadata *cluster = describe_cluster(kafka, error);
+    if (!cluster)
+        return NULL;
+    g_autoptr(Partitions) partitions = rd_kafka_topic_partition_list_new(0);
+    for (int count = 0; *topics && (count = count_partitions(cluster, *topics)) > 0; topics++)
+        rd_kafka_topic_partition_list_add_range(partitions, *topics, 0, count - 1);
+    rd_kafka_metadata_destroy(cluster);
+    if (!*topics)
+        return g_steal_pointer(&partitions);
+    error_set(error, ERROR_FAILED, "Kafka at %s has no topic %s; `opfeed init` creates it",
+              kafka->brokers, *topics);
+    return NULL;
+}
+
+static bool check_each(Kafka *kafka, rd_kafka_resp_err_t code, const Partitions *partitions,
+                       const char *action, GError **error) {
+    for (int i = 0; !code && partitions && i < partitions->cnt; i++)
+        code = partitions->elems[i].err;
+    return !code || kafka_fail(kafka, code, action, error);
+}
+
+static Partitions *copy_with_offset(const Partitions *partitions, int64_t offset) {
+    Partitions *copy = rd_kafka_topic_partition_list_new(partitions->cnt);
+    for (int i = 0; i < partitions->cnt; i++)
+        rd_kafka_topic_partition_list_add(copy, partitions->elems[i].topic,
+                                          partitions->elems[i].partition)
+            ->offset = offset;
+    return copy;
+}
+
+Partitions *kafka_edges(Kafka *kafka, const Partitions *partitions, int64_t edge, GError **error) {
+    g_autoptr(Partitions) edges = copy_with_offset(partitions, edge);
+    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(kafka->handle, edges, kafka->timeout_ms);
+    return check_each(kafka, code, edges, "read offsets", error) ? g_steal_pointer(&edges) : NULL;
+}
+
+Partitions *kafka_committed(Kafka *kafka, const Partitions *partitions, GError **error) {
+    g_autoptr(Partitions) offsets = copy_with_offset(partitions, RD_KAFKA_OFFSET_INVALID);
+    rd_kafka_resp_err_t code = rd_kafka_committed(kafka->handle, offsets, kafka->timeout_ms);
+    return check_each(kafka, code, offsets, "read committed offsets", error)
+               ? g_steal_pointer(&offsets)
+               : NULL;
+}
+
+bool kafka_commit(Kafka *kafka, const Partitions *offsets, GError **error) {
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka->handle);
+    rd_kafka_resp_err_t code = rd_kafka_commit_queue(kafka->handle, offsets, queue, NULL, NULL);
+    g_autoptr(rd_kafka_event_t) result =
+        code ? NULL : rd_kafka_queue_poll(queue, kafka->timeout_ms);
+    if (!code)
+        code = result ? rd_kafka_event_error(result) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID)
+        return error_set(
+            error, ERROR_FAILED,
+            "cannot move offsets while their group has members; stop the daemons first");
+    return check_each(kafka, code, result ? rd_kafka_event_topic_partition_list(result) : NULL,
+                      "commit offsets", error);
+}
+
+Record kafka_record(const rd_kafka_message_t *message, GArray *headers) {
+    g_array_set_size(headers, 0);
+    rd_kafka_headers_t *all = NULL;
+    if (rd_kafka_message_headers(message, &all) == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        Header header;
+        const void *value = NULL;
+        while (
+            !rd_kafka_header_get_all(all, headers->len, &header.name, &value, &header.value.size)) {
+            header.value.data = value;
+            g_array_append_val(headers, header);
+        }
+    }
+    return (Record){.topic = rd_kafka_topic_name(message->rkt),
+                    .partition = message->partition,
+                    .offset = message->offset,
+                    .timestamp_ms = rd_kafka_message_timestamp(message, NULL),
+                    .key = {message->key, message->key_len},
+                    .value = {message->payload, message->len},
+                    .headers = (const Header *)(void *)headers->data,
+                    .header_count = headers->len};
+}

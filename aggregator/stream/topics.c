@@ -1,0 +1,82 @@
+#include "aggregator/stream/topics.h"
+
+#include "common/clock.h"
+
+// Kafka's answer to the one request that was made on `queue`.
+static rd_kafka_event_t *await_result(Kafka *kafka, rd_kafka_queue_t *queue, const char *action,
+                                      GError **error) {
+    g_autoptr(rd_kafka_event_t) result = rd_kafka_queue_poll(queue, kafka_timeout_ms(kafka));
+    rd_kafka_resp_err_t code = result ? rd_kafka_event_error(result) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    return !code || kafka_fail(kafka, code, action, error) ? g_steal_pointer(&result) : NULL;
+}
+
+// A new topic takes a moment to reach the brokers and to get leaders.
+static bool await_topic(Kafka *kafka, const char *topic, GError **error) {
+    for (int64_t deadline_ms = clock_now_ms() + kafka_timeout_ms(kafka);; g_usleep(20000)) {
+        GError **last = clock_now_ms() >= deadline_ms ? error : NULL;
+        g_autoptr(Partitions) partitions =
+            kafka_partitions(kafka, (const char *[]){topic, NULL}, last);
+        g_autoptr(Partitions) starts =
+            partitions ? kafka_edges(kafka, partitions, RD_KAFKA_OFFSET_BEGINNING, last) : NULL;
+        if (starts || last)
+            return starts != NULL;
+    }
+}
+
+bool topic_create(Kafka *kafka, const TopicPlan *plan, bool *created, GError **error) {
+    // Asked first, so that a user who may not create topics can use those that exist.
+    g_autoptr(Partitions) existing =
+        kafka_partitions(kafka, (const char *[]){plan->name, NULL}, NULL);
+    *created = false;
+    if (existing)
+        return true;
+
+    char cause[256];
+    rd_kafka_NewTopic_t *topic =
+        rd_kafka_NewTopic_new(plan->name, plan->partitions, plan->replication, cause, sizeof cause);
+    g_assert(topic);
+    for (const char *const *pair = plan->config; *pair; pair += 2)
+        rd_kafka_NewTopic_set_config(topic, pair[0], pair[1]);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka_handle(kafka));
+    rd_kafka_CreateTopics(kafka_handle(kafka), &topic, 1, NULL, queue);
+    rd_kafka_NewTopic_destroy(topic);
+
+    g_autoptr(rd_kafka_event_t) result = await_result(kafka, queue, "create a topic", error);
+    if (!result)
+        return false;
+    size_t count = 0;
+    const rd_kafka_topic_result_t *outcome = rd_kafka_CreateTopics_result_topics(result, &count)[0];
+    rd_kafka_resp_err_t code = rd_kafka_topic_result_error(outcome);
+    *created = !code;
+    if (code && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+        return error_set(
+            error, ERROR_FAILED,
+            "cannot create the topic %s: %s; check kafka.replication and this client's rights",
+            plan->name, rd_kafka_topic_result_error_string(outcome));
+    return await_topic(kafka, plan->name, error);
+}
+
+GHashTable *topic_describe(Kafka *kafka, const char *topic, GError **error) {
+    rd_kafka_ConfigResource_t *resource =
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka_handle(kafka));
+    rd_kafka_DescribeConfigs(kafka_handle(kafka), &resource, 1, NULL, queue);
+    rd_kafka_ConfigResource_destroy(resource);
+
+    g_autoptr(rd_kafka_event_t) result = await_result(kafka, queue, "describe a topic", error);
+    if (!result)
+        return NULL;
+    size_t count = 0;
+    const rd_kafka_ConfigResource_t *described =
+        rd_kafka_DescribeConfigs_result_resources(result, &count)[0];
+    if (rd_kafka_ConfigResource_error(described)) {
+        kafka_fail(kafka, rd_kafka_ConfigResource_error(described), "describe a topic", error);
+        return NULL;
+    }
+    GHashTable *config = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(described, &count);
+    for (size_t i = 0; i < count; i++)
+        g_hash_table_insert(config, g_strdup(rd_kafka_ConfigEntry_name(entries[i])),
+                            g_strdup(rd_kafka_ConfigEntry_value(entries[i])));
+    return config;
+}
