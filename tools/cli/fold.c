@@ -1,0 +1,27 @@
+#include "aggregator/rules.h"
+#include "tools/cli/event_files.h"
+
+static void print_document(void *priorities, OperationKey key, State *state) {
+    g_autoptr(GString) line = g_string_sized_new(1000);
+    document_write(line, key, state, priorities, DOCUMENT_PLAIN);
+    print_line(line);
+}
+
+static ExitStatus run(const Call *call, GError **error) {
+    g_autoptr(Priorities) priorities = rules_priorities(call->settings, NULL);
+    g_autoptr(Fold) fold = fold_new();
+    EventCounts counts;
+    if (event_files_read(call->settings, call->arguments, event_files_fold, fold, &counts, error))
+        fold_each(fold, print_document, priorities);
+    return counts.refused ? EXIT_REFUSED : EXIT_DONE;
+}
+
+const Command fold_command = {
+    .name = "fold",
+    .arguments = "[FILE...]",
+    .summary = "Print the documents that events give, with no server.\n"
+               "One a line, visible or not, sorted by organization and then operation.",
+    .examples = "  opfeed fold core.jsonl cards.jsonl\n"
+                "  opfeed fold --config priorities.ini < events.jsonl",
+    .run = run,
+};

@@ -1,0 +1,139 @@
+#include "aggregator/rules.h"
+#include "aggregator/stream/history.h"
+#include "aggregator/stream/topics.h"
+#include "indexer/provision.h"
+#include "tools/cli/command.h"
+
+static bool create_topic(Kafka *kafka, const TopicPlan *plan, GError **error) {
+    bool created = false;
+    if (!topic_create(kafka, plan, &created, error))
+        return false;
+    printf(created ? "Created the topic %s.\n" : "The topic %s exists.\n", plan->name);
+    return true;
+}
+
+static bool create_topics(const Settings *settings, GError **error) {
+    g_autoptr(Kafka) kafka = kafka_new(settings, &(KafkaRole){0}, error);
+    int brokers = kafka ? kafka_count_brokers(kafka, error) : 0;
+    if (!brokers)
+        return false;
+    int replication = (int)settings_integer(settings, SETTING_KAFKA_REPLICATION);
+    replication = replication ? replication : MIN(brokers, 3);
+    const char *in_sync = replication >= 3 ? "2" : "1";
+
+    const char *const for_events[] = {"message.timestamp.type",
+                                      "LogAppendTime",
+                                      "cleanup.policy",
+                                      "delete",
+                                      "min.insync.replicas",
+                                      in_sync,
+                                      NULL};
+    int partitions = (int)settings_integer(settings, SETTING_KAFKA_PARTITIONS);
+    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
+    for (char **topic = topics; *topic; topic++)
+        if (!create_topic(kafka, &(TopicPlan){*topic, partitions, replication, for_events}, error))
+            return false;
+    // A letter is larger than its record, and waits for a person however long that takes.
+    const char *const for_letters[] = {"max.message.bytes",
+                                       "2097152",
+                                       "retention.ms",
+                                       "-1",
+                                       "cleanup.policy",
+                                       "delete",
+                                       "min.insync.replicas",
+                                       in_sync,
+                                       NULL};
+    return create_topic(kafka,
+                        &(TopicPlan){settings_text(settings, SETTING_KAFKA_DEAD_TOPIC), 1,
+                                     replication, for_letters},
+                        error);
+}
+
+// Marks where the topics that are new to the generation begin, and adds them to its list.
+static bool enrol_topics(const Settings *settings, Generation *generation, bool *changed,
+                         GError **error) {
+    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)generation->topics);
+    for (char **topic = topics; *topic; topic++)
+        if (!g_strv_contains((const char *const *)generation->topics, *topic))
+            g_strv_builder_add(builder, *topic);
+    guint known = g_strv_length(generation->topics);
+    g_strfreev(generation->topics);
+    generation->topics = g_strv_builder_end(builder);
+    const char *const *added = (const char *const *)generation->topics + known;
+    *changed = *added != NULL;
+    if (!*changed)
+        return true;
+    g_autoptr(History) history = history_new(settings, generation->name, NULL, error);
+    g_autoptr(Partitions) partitions =
+        history ? kafka_partitions(history_kafka(history), added, error) : NULL;
+    return partitions && history_enrol(history, partitions, error);
+}
+
+static bool keep_generation(const Settings *settings, Elastic *elastic, Generation *live,
+                            GError **error) {
+    bool changed = false;
+    if (!provision_check(elastic, live, error) || !enrol_topics(settings, live, &changed, error) ||
+        (changed && !provision_update_meta(elastic, live, error)))
+        return false;
+    printf("The generation %s exists, with %u indices.\n", live->name, live->count);
+    if (settings_origin(settings, SETTING_INDEX_COUNT) != FROM_DEFAULT &&
+        settings_integer(settings, SETTING_INDEX_COUNT) != live->count)
+        tell("warning: it keeps the number of indices that it was made with");
+    if (rules_priorities_differ(settings, live))
+        tell("warning: it keeps the priorities that it was made with");
+    return true;
+}
+
+static bool create_generation(const Settings *settings, Elastic *elastic, json_object *analysis,
+                              GError **error) {
+    g_autoptr(Priorities) priorities = rules_priorities(settings, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    priorities_write(text, priorities);
+    const char *prefix = settings_text(settings, SETTING_PREFIX);
+    g_autoptr(Generation) generation = generation_plan(
+        prefix, (unsigned)settings_integer(settings, SETTING_INDEX_COUNT), text->str);
+    bool changed = false;
+    if (!enrol_topics(settings, generation, &changed, error))
+        return false;
+    if (provision_first(elastic, settings, analysis, generation, error)) {
+        printf("Created the generation %s, with %u indices.\n", generation->name,
+               generation->count);
+        return true;
+    }
+    g_autoptr(Generation) rival =
+        elastic_status(elastic) ? generation_find_live(elastic, prefix, NULL) : NULL;
+    if (rival) // another init was quicker
+        g_clear_error(error);
+    return rival && keep_generation(settings, elastic, rival, error);
+}
+
+static ExitStatus run(const Call *call, GError **error) {
+    const Settings *settings = call->settings;
+    g_autoptr(json_object) analysis = provision_read_analysis(settings, error);
+    if (!analysis)
+        return EXIT_USAGE;
+    g_autoptr(Elastic) elastic = elastic_new(settings);
+    g_autoptr(Generation) live =
+        generation_find_live(elastic, settings_text(settings, SETTING_PREFIX), error);
+    if (!live && (elastic_status(elastic) != 404 || !error_is(*error, ERROR_FAILED)))
+        return EXIT_UNFINISHED;
+    g_clear_error(error);
+    bool done = create_topics(settings, error) &&
+                (live ? keep_generation(settings, elastic, live, error)
+                      : create_generation(settings, elastic, analysis, error));
+    return done ? EXIT_DONE : EXIT_UNFINISHED;
+}
+
+const Command init_command = {
+    .name = "init",
+    .summary = "Create the topics and the first generation of indices.\n"
+               "It is safe to repeat, and is repeated after adding to kafka.topics.",
+    .examples = "  opfeed init\n"
+                "  opfeed init --indices 32 --index-replicas 2 --kafka-partitions 24",
+    .options =
+        (const Option[]){
+            {"indices", "N", "How many indices, from 1 to 256 (default 8)", "index.count"}, {0}},
+    .run = run,
+};

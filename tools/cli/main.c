@@ -1,0 +1,77 @@
+// Finds the command, runs it, and turns its outcome into an exit status.
+#include "tools/cli/command.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const Command *const commands[] = {
+    &validate_command, &fold_command, &generate_command, &init_command,
+    &publish_command,  &run_command,  &config_command,
+};
+
+static void print_usage(FILE *stream) {
+    fputs("opfeed keeps one searchable document for each banking operation.\n\n"
+          "Usage: opfeed COMMAND [OPTION...]\n\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(stream, "  %-9s %.*s\n", commands[i]->name,
+                (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
+    fputs("\n`opfeed COMMAND --help` shows options and examples; `opfeed --version`, the version.\n"
+          "Exit status: 0 done, 1 done but something was refused or found, 2 wrong usage or\n"
+          "settings, 3 could not finish.\n",
+          stream);
+}
+
+static const Command *find_command(const char *name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(name, commands[i]->name))
+            return commands[i];
+    return NULL;
+}
+
+static bool is_help(const char *word) {
+    return g_str_equal(word, "--help") || g_str_equal(word, "-h") || g_str_equal(word, "help");
+}
+
+// Flags of settings may stand before the command. Each of them has a value.
+static int command_place(int count, char **words) {
+    int place = 1;
+    while (place < count && *words[place] == '-')
+        place += strchr(words[place], '=') ? 1 : 2;
+    return place;
+}
+
+static ExitStatus dispatch(int count, char **words, GError **error) {
+    if (count > 1 && g_str_equal(words[1], "--version")) {
+        puts("opfeed " OPFEED_VERSION);
+        return EXIT_DONE;
+    }
+    bool help = count > 1 && is_help(words[1]);
+    int place = help ? 2 : command_place(count, words);
+    if (place >= count) {
+        print_usage(help ? stdout : stderr);
+        return help ? EXIT_DONE : EXIT_USAGE;
+    }
+    const Command *command = find_command(words[place]);
+    if (!command) {
+        error_set(error, ERROR_USAGE, "there is no command \"%s\"; `opfeed --help` lists them",
+                  words[place]);
+        return EXIT_USAGE;
+    }
+    if (help)
+        words[1] = "--help";
+    memmove(words + place, words + place + 1, (size_t)(count - place) * sizeof *words);
+    g_autoptr(Call) call = call_parse(command, words, error);
+    return call ? command->run(call, error) : EXIT_DONE;
+}
+
+int main(int count, char **words) {
+    g_autoptr(GError) error = NULL;
+    ExitStatus status = dispatch(count, words, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
+        error_set(&error, ERROR_FAILED, "cannot write the output: %s", g_strerror(errno));
+    if (!error)
+        return (int)status;
+    tell("opfeed: %s", error->message);
+    return error_is(error, ERROR_USAGE) ? EXIT_USAGE : EXIT_UNFINISHED;
+}

@@ -1,0 +1,18 @@
+#include "tools/cli/event_files.h"
+
+static ExitStatus run(const Call *call, GError **error) {
+    EventCounts counts;
+    if (event_files_read(call->settings, call->arguments, NULL, NULL, &counts, error))
+        printf("%zu valid, %zu refused\n", counts.taken, counts.refused);
+    return counts.refused ? EXIT_REFUSED : EXIT_DONE;
+}
+
+const Command validate_command = {
+    .name = "validate",
+    .arguments = "[FILE...]",
+    .summary = "Check events, with no server.\n"
+               "Files are JSON Lines; a file named *.json holds one event or an array of them.",
+    .examples = "  opfeed validate events.jsonl\n"
+                "  ./exporter | opfeed validate --input-timezone Europe/Moscow",
+    .run = run,
+};
