@@ -1,14 +1,55 @@
 #include "common/json.h"
 
 #include <limits.h>
+#include <string.h>
+
+// The code unit of a \uXXXX escape at this place, or -1.
+static int escaped_unit(const char *at, const char *end) {
+    if (end - at < 6 || at[0] != '\\' || at[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (int i = 2; i < 6; i++) {
+        if (!g_ascii_isxdigit(at[i]))
+            return -1;
+        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
+    }
+    return unit;
+}
+
+// json-c 0.16 reads some escaped pairs, such as that of U+2D800, as U+FFFD. Sources and the engines
+// both write such escapes, so they become UTF-8 first. NULL if the text has none.
+static GString *unescape_pairs(const char *text, const char *end) {
+    GString *out = NULL;
+    for (const char *at = text; at < end && (at = memchr(at, '\\', (size_t)(end - at)));) {
+        int high = escaped_unit(at, end);
+        int low = high >= 0xD800 && high < 0xDC00 ? escaped_unit(at + 6, end) : -1;
+        if (low < 0xDC00 || low >= 0xE000) {
+            at += MIN(2, end - at);
+            continue;
+        }
+        out = g_string_append_len(out ? out : g_string_new(NULL), text, at - text);
+        g_string_append_unichar(out, 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00));
+        text = at += 12;
+    }
+    return out ? g_string_append_len(out, text, end - text) : NULL;
+}
+
+json_object *json_parse_with(json_tokener *tokener, const char *text, size_t size, bool *whole) {
+    g_autoptr(GString) mended = unescape_pairs(text, text + size);
+    size = mended ? mended->len : size;
+    json_tokener_reset(tokener);
+    json_object *value = json_tokener_parse_ex(tokener, mended ? mended->str : text, (int)size);
+    *whole = json_tokener_get_parse_end(tokener) == size;
+    return value;
+}
 
 json_object *json_parse(const char *text, size_t size) {
     if (size > INT_MAX)
         return NULL;
     json_tokener *tokener = json_tokener_new();
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    g_autoptr(json_object) value = json_tokener_parse_ex(tokener, text, (int)size);
-    bool whole = json_tokener_get_parse_end(tokener) == size;
+    bool whole = false;
+    g_autoptr(json_object) value = json_parse_with(tokener, text, size, &whole);
     json_tokener_free(tokener);
     bool container =
         json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array);

@@ -8,6 +8,10 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
+// json_tokener_parse_ex on a reset tokener, but sound for every escaped surrogate pair.
+// `*whole` says whether all of the text was used.
+json_object *json_parse_with(json_tokener *tokener, const char *text, size_t size, bool *whole);
+
 // NULL unless all of the text is one JSON object or array.
 json_object *json_parse(const char *text, size_t size);
 

@@ -108,7 +108,7 @@ static BulkItem judge_write(BulkReply *reply, json_object *item) {
     return result;
 }
 
-static BulkItem judge_read(json_object *item) {
+BulkItem bulk_judge_read(json_object *item) {
     BulkItem result = {.outcome = ITEM_FAILED, .cause = error_type(item)};
     json_object *found = json_member(item, "error") ? NULL : json_member(item, "found");
     if (json_is_boolean(found, false)) {
@@ -133,5 +133,5 @@ BulkItem bulk_reply_item(BulkReply *reply, size_t place, const char *id) {
             json_member(item, "create") ? json_member(item, "create") : json_member(item, "index");
     if (g_strcmp0(json_string(json_member(item, "_id")), id) != 0)
         return (BulkItem){.outcome = ITEM_FAILED, .cause = "a reply about another document"};
-    return reply->kind == BULK_WRITE ? judge_write(reply, item) : judge_read(item);
+    return reply->kind == BULK_WRITE ? judge_write(reply, item) : bulk_judge_read(item);
 }

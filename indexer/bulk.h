@@ -56,3 +56,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BulkReply, bulk_reply_free)
 
 // What became of the item at `place`, which was sent for `id`. It lasts until the next call.
 BulkItem bulk_reply_item(BulkReply *reply, size_t place, const char *id);
+
+// The same for one entry of a read's `docs`, which the result borrows from.
+BulkItem bulk_judge_read(json_object *item);

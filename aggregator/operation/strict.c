@@ -1,6 +1,6 @@
 // Even in strict mode, json-c 0.16 accepts NaN, `01.5`, `1.`, keys in single quotes, raw control
-// characters and overlong UTF-8; it cuts a key at \u0000; and it turns some escaped surrogate pairs
-// into U+FFFD. So each token is checked here first, and json-c checks how they fit together.
+// characters and overlong UTF-8; and it cuts a key at \u0000.
+// So each token is checked here first, and json-c checks how they fit together.
 #include "aggregator/operation/strict.h"
 
 #include "common/text.h"
@@ -16,8 +16,6 @@ typedef struct {
     size_t string_size;
     const char *member; // the name of the top-level member under way, or NULL
     size_t member_size;
-    GString *mended; // NULL until a surrogate pair has been rewritten; then the text up to `copied`
-    const char *copied;
 } Scan;
 
 static const char *const not_utf8 = "is not valid UTF-8";
@@ -53,44 +51,15 @@ static bool take_number(Scan *scan) {
     return take_digits(scan);
 }
 
-// The code unit of a \uXXXX escape at this place, or -1.
-static int escaped_unit(const Scan *scan, const char *at) {
-    if (scan->end - at < 6 || at[0] != '\\' || at[1] != 'u')
-        return -1;
-    int unit = 0;
-    for (int i = 2; i < 6; i++) {
-        if (!g_ascii_isxdigit(at[i]))
-            return -1;
-        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
-    }
-    return unit;
-}
-
-static void mend_surrogate_pair(Scan *scan, int high, int low) {
-    if (!scan->mended)
-        scan->mended = g_string_new(NULL);
-    g_string_append_len(scan->mended, scan->copied, scan->at - scan->copied);
-    g_string_append_unichar(scan->mended, 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00));
-    scan->copied = scan->at += 12;
-}
-
 static const char *take_string(Scan *scan) {
     scan->string = ++scan->at;
     while (scan->at < scan->end && *scan->at != '"') {
         if ((unsigned char)*scan->at < ' ')
             return *scan->at ? "holds a control character that JSON must escape" : "holds U+0000";
-        if (*scan->at != '\\') {
-            scan->at++;
-            continue;
-        }
-        int unit = escaped_unit(scan, scan->at);
-        int next = unit >> 10 == 0xD800 >> 10 ? escaped_unit(scan, scan->at + 6) : -1;
-        if (unit == 0)
+        bool escape = *scan->at == '\\';
+        if (escape && take(scan, "\\u0000"))
             return "holds U+0000";
-        if (next >> 10 == 0xDC00 >> 10)
-            mend_surrogate_pair(scan, unit, next);
-        else
-            scan->at += MIN(2, scan->end - scan->at);
+        scan->at += MIN(escape ? 2 : 1, scan->end - scan->at);
     }
     scan->string_size = (size_t)(scan->at - scan->string);
     if (scan->at > scan->invalid)
@@ -153,9 +122,9 @@ static bool check_tokens(Scan *scan, Refusal *refusal) {
 
 static json_object *parse_object(json_tokener *tokener, const char *text, size_t size,
                                  Refusal *refusal) {
-    json_tokener_reset(tokener);
-    json_object *object = json_tokener_parse_ex(tokener, text, (int)size);
-    if (json_object_is_type(object, json_type_object))
+    bool whole = false;
+    json_object *object = json_parse_with(tokener, text, size, &whole);
+    if (whole && json_object_is_type(object, json_type_object))
         return object;
     json_object_put(object);
     enum json_tokener_error error = json_tokener_get_error(tokener);
@@ -176,14 +145,9 @@ json_object *strict_parse(json_tokener *tokener, const char *text, size_t size, 
     }
     Scan scan = {.at = text, .end = text + size};
     take(&scan, "\uFEFF");
-    const char *start = scan.copied = scan.at;
+    const char *start = scan.at;
     g_utf8_validate_len(text, size, &scan.invalid);
-    bool sound = check_tokens(&scan, refusal);
-    g_autoptr(GString) mended = scan.mended;
-    if (!sound)
+    if (!check_tokens(&scan, refusal))
         return NULL;
-    if (!mended)
-        return parse_object(tokener, start, (size_t)(scan.end - start), refusal);
-    g_string_append_len(mended, scan.copied, scan.end - scan.copied);
-    return parse_object(tokener, mended->str, mended->len, refusal);
+    return parse_object(tokener, start, (size_t)(scan.end - start), refusal);
 }

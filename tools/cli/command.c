@@ -4,6 +4,7 @@
 #include "aggregator/stream/kafka.h"
 #include "common/setting_table.h"
 #include "common/text.h"
+#include "tools/feed/filter.h"
 
 #include <inttypes.h>
 
@@ -96,8 +97,10 @@ static Settings *load_settings(const SettingFlags *flags, GError **error) {
     g_autoptr(Settings) settings = settings_load(flags, environment, error);
     g_autoptr(Dialect) dialect = settings ? rules_dialect(settings, error) : NULL;
     g_autoptr(Priorities) priorities = dialect ? rules_priorities(settings, error) : NULL;
-    return priorities && kafka_check_properties(settings, error) ? g_steal_pointer(&settings)
-                                                                 : NULL;
+    return priorities && kafka_check_properties(settings, error) &&
+                   filter_check_presets(settings, error)
+               ? g_steal_pointer(&settings)
+               : NULL;
 }
 
 static Call *call_new(Parse *parse, GError **error) {
@@ -157,6 +160,10 @@ void call_free(Call *call) {
 
 bool call_has(const Call *call, const char *option) {
     return g_hash_table_contains(call->options, option);
+}
+
+const char *const *call_values(const Call *call, const char *option) {
+    return g_hash_table_lookup(call->options, option);
 }
 
 const char *call_value(const Call *call, const char *option) {

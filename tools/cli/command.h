@@ -45,7 +45,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)
 
 bool call_has(const Call *call, const char *option);
 
-// The last value given, or NULL.
+// Every value given, or the last of them; NULL for none.
+const char *const *call_values(const Call *call, const char *option);
 const char *call_value(const Call *call, const char *option);
 
 // Leaves `*number` as it is if the option was not given.

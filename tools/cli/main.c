@@ -6,7 +6,7 @@
 
 static const Command *const commands[] = {
     &validate_command, &fold_command, &generate_command, &init_command,
-    &publish_command,  &run_command,  &config_command,
+    &publish_command,  &run_command,  &search_command,   &config_command,
 };
 
 static void print_usage(FILE *stream) {

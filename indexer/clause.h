@@ -1,0 +1,27 @@
+// The clauses of a search, as JSON. Queries and stored templates are both written with these.
+//
+// Each appends one clause to an open array, after a comma if one is due.
+#pragma once
+
+#include "common/json.h"
+
+// Appends `pattern`, with ' turned into " and each $ into `text` as a JSON string.
+void clause_write(GString *out, const char *pattern, const char *text);
+
+// The word in any grammatical form; a word that starts with it; a word a slip or two away from it.
+void clause_word(GString *out, const char *word);
+void clause_word_start(GString *out, const char *word);
+void clause_word_misspelt(GString *out, const char *word);
+
+// Its runs of letters and digits, one after another, whatever punctuation stands between them.
+void clause_number(GString *out, const char *number);
+
+// `scaled` is digits. What was paid in another currency counts too.
+void clause_amount(GString *out, const char *scaled);
+
+void clause_counterparty(GString *out, const char *text);
+
+// These open a clause that holds if any, or all, of the clauses up to clause_close hold.
+void clause_open_any(GString *out);
+void clause_open_all(GString *out);
+void clause_close(GString *out);

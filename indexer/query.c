@@ -1,0 +1,142 @@
+#include "indexer/query.h"
+
+#include "indexer/bucket.h"
+#include "indexer/clause.h"
+
+#include <inttypes.h>
+
+// Each GString is an open array of clauses.
+struct Query {
+    char *organization_id;
+    char *path;
+    GString *conditions;
+    GString *words[2]; // by Spelling
+    GString *boosts;
+};
+
+Query *query_new(const char *prefix, const char *organization_id) {
+    g_autofree char *alias = bucket_alias(prefix, bucket_of(organization_id));
+    g_autofree char *routing = g_uri_escape_string(organization_id, NULL, FALSE);
+    Query *query = g_new(Query, 1);
+    *query =
+        (Query){.organization_id = g_strdup(organization_id),
+                .path = g_strdup_printf("/%s/_search?routing=%s&allow_partial_search_results=false",
+                                        alias, routing),
+                .conditions = g_string_new("["),
+                .words = {g_string_new("["), g_string_new("[")},
+                .boosts = g_string_new("[")};
+    clause_write(query->conditions, "{'term':{'organization_id':$}}", organization_id);
+    return query;
+}
+
+void query_free(Query *query) {
+    g_free(query->organization_id);
+    g_free(query->path);
+    g_string_free(query->conditions, TRUE);
+    g_string_free(query->words[SPELLING_EXACT], TRUE);
+    g_string_free(query->words[SPELLING_LOOSE], TRUE);
+    g_string_free(query->boosts, TRUE);
+    g_free(query);
+}
+
+void query_require_any(Query *query, const char *field, const char *const *values) {
+    clause_write(query->conditions, "{'terms':{$:[", field);
+    for (; *values; values++)
+        clause_write(query->conditions, "$", *values);
+    clause_close(query->conditions);
+}
+
+static void require_range(Query *query, const char *field, const char *relation, int64_t bound) {
+    clause_write(query->conditions, "{'range':{$:{", field);
+    // As text, because a JSON number can pass through a double. For a date it is milliseconds.
+    g_string_append_printf(query->conditions, "\"%s\":\"%" PRId64 "\"}}}", relation, bound);
+}
+
+void query_require_at_least(Query *query, const char *field, int64_t least) {
+    require_range(query, field, "gte", least);
+}
+
+void query_require_at_most(Query *query, const char *field, int64_t most) {
+    require_range(query, field, "lte", most);
+}
+
+void query_require_nothing(Query *query) {
+    clause_write(query->conditions, "{'match_none':{}}", NULL);
+}
+
+void query_require_counterparty(Query *query, const char *text) {
+    clause_counterparty(query->conditions, text);
+}
+
+static void boost(Query *query, void (*write)(GString *, const char *), const char *text,
+                  int score) {
+    clause_write(query->boosts, "{'constant_score':{'filter':{'bool':{'should':[", NULL);
+    write(query->boosts, text);
+    g_string_append_printf(query->boosts, "]}},\"boost\":%d}}", score);
+}
+
+static void write_as_typed(GString *out, const char *word) {
+    clause_write(out, "{'match_phrase':{'search_text':{'query':$,'analyzer':'words_as_typed'}}}",
+                 word);
+}
+
+void query_require_word(Query *query, const char *word, bool unfinished) {
+    for (Spelling spelling = SPELLING_EXACT; spelling <= SPELLING_LOOSE; spelling++) {
+        GString *out = query->words[spelling];
+        clause_open_any(out);
+        clause_word(out, word);
+        if (unfinished)
+            clause_word_start(out, word);
+        if (spelling == SPELLING_LOOSE)
+            clause_word_misspelt(out, word);
+        clause_close(out);
+    }
+    boost(query, clause_word, word, 4);
+    boost(query, clause_counterparty, word, 2);
+    boost(query, write_as_typed, word, 1);
+}
+
+void query_require_number(Query *query, const Number *number) {
+    GString *out = query->conditions;
+    clause_open_any(out);
+    clause_open_all(out);
+    for (const char *const *piece = number->pieces; *piece; piece++)
+        clause_number(out, *piece);
+    clause_close(out);
+    if (number->joined)
+        clause_number(out, number->joined);
+    for (size_t i = 0; i < number->amount_count; i++) {
+        g_autofree char *scaled = g_strdup_printf("%" PRId64, number->amounts[i]);
+        clause_amount(out, scaled);
+        boost(query, clause_amount, scaled, 4);
+    }
+    clause_close(out);
+}
+
+bool query_has_words(const Query *query) {
+    return query->words[SPELLING_EXACT]->len > 1;
+}
+
+static void write_clauses(GString *out, const GString *clauses) {
+    if (clauses->len == 1)
+        return;
+    json_write_comma(out);
+    g_string_append(out, clauses->str + 1);
+}
+
+void query_write_conditions(GString *out, const Query *query, Spelling spelling) {
+    write_clauses(out, query->conditions);
+    write_clauses(out, query->words[spelling]);
+}
+
+void query_write_boosts(GString *out, const Query *query) {
+    write_clauses(out, query->boosts);
+}
+
+const char *query_path(const Query *query) {
+    return query->path;
+}
+
+const char *query_organization(const Query *query) {
+    return query->organization_id;
+}

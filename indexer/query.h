@@ -1,0 +1,49 @@
+// Which of one organization's operations are wanted, as the engine's query. No I/O.
+//
+// Every query is made here, and none can be made without its organization. What a person typed
+// reaches the engine only as a JSON string in a clause that has no syntax of its own.
+#pragma once
+
+#include "common/json.h"
+
+typedef struct Query Query;
+
+Query *query_new(const char *prefix, const char *organization_id);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
+
+// Each of these adds a condition, and all conditions must hold.
+void query_require_any(Query *query, const char *field, const char *const *values);
+void query_require_at_least(Query *query, const char *field, int64_t least);
+void query_require_at_most(Query *query, const char *field, int64_t most);
+void query_require_nothing(Query *query);
+
+// By words of its name, its tax id or its account.
+void query_require_counterparty(Query *query, const char *text);
+
+// A word of the search box, in any of its forms. An unfinished one may also start a longer word.
+void query_require_word(Query *query, const char *word, bool unfinished);
+
+// A part of the search box that holds digits. It matches in any of these ways, and never loosely.
+typedef struct {
+    const char *const *pieces; // each of them stands in the text
+    const char *joined;        // or this does; may be NULL
+    int64_t amounts[2];        // or the operation is of one of these scaled amounts
+    size_t amount_count;
+} Number;
+void query_require_number(Query *query, const Number *number);
+
+// Typos are forgiven only when nothing matches without them, so they never crowd out a true match.
+typedef enum { SPELLING_EXACT, SPELLING_LOOSE } Spelling;
+bool query_has_words(const Query *query);
+
+// Appends the conditions, separated by commas, to an array that `out` has open.
+void query_write_conditions(GString *out, const Query *query, Spelling spelling);
+
+// The same for clauses that score a match. They are constants, so a score does not drift between
+// pages as the index changes.
+void query_write_boosts(GString *out, const Query *query);
+
+// The path to search: the organization's bucket, one shard of it, and no partial results.
+const char *query_path(const Query *query);
+const char *query_organization(const Query *query);

@@ -1,0 +1,90 @@
+#include "tools/cli/inquiry.h"
+
+#include "aggregator/operation/event.h"
+#include "tools/feed/box.h"
+#include "tools/feed/filter.h"
+#include "tools/feed/period.h"
+
+#include <string.h>
+
+#define FILTER_OPTION(name, value, kind, field, help) {name, value, help, NULL},
+#define FILTER_NAME(name, ...) name,
+
+// clang-format off
+const Option inquiry_options[] = {
+    {"org", "ID", "Whose feed (required)", NULL},
+    {"all", NULL, "All history, and not only the last months (feed.window_months)", NULL},
+    FILTERS(FILTER_OPTION)
+    {"preset", "NAME", "transfers, payments, card-debits, incoming, unfinished or your own", NULL},
+    {"timezone", "ZONE", "The zone of dates given and shown (default UTC)", "feed.timezone"},
+    {"json", NULL, "Print a line of JSON for each row", NULL},
+    {"csv", NULL, "Print CSV that is safe to open in a spreadsheet", NULL},
+    {0}};
+// clang-format on
+
+const char *inquiry_organization(const Call *call, GError **error) {
+    const char *id = call_value(call, "org");
+    const char *reason = id ? event_check_organization_id(id) : "is required, as in --org org-42";
+    return !reason || error_set(error, ERROR_USAGE, "--org %s", reason) ? id : NULL;
+}
+
+static bool add_filters(Filtering *filtering, const Call *call, GError **error) {
+    static const char *const names[] = {FILTERS(FILTER_NAME)};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *const *values = call_values(call, names[i]);
+        if (values && !filtering_add(filtering, names[i], values, error))
+            return false;
+    }
+    for (const char *const *name = call_values(call, "preset"); name && *name; name++)
+        if (!filtering_add_preset(filtering, *name, error))
+            return false;
+    return true;
+}
+
+bool inquiry_read(Inquiry *inquiry, const Call *call, GError **error) {
+    *inquiry = (Inquiry){.zone = settings_zone(call->settings, SETTING_FEED_TIMEZONE)};
+    if (call_has(call, "json") && call_has(call, "csv"))
+        return error_set(error, ERROR_USAGE, "give --json or --csv, not both");
+    if (call_has(call, "json") || call_has(call, "csv"))
+        inquiry->output = call_has(call, "json") ? OUTPUT_JSON : OUTPUT_CSV;
+    const char *organization_id = inquiry_organization(call, error);
+    if (!organization_id)
+        return false;
+
+    inquiry->query = query_new(settings_text(call->settings, SETTING_PREFIX), organization_id);
+    Filtering filtering = filtering_begin(inquiry->query, call->settings, inquiry->zone);
+    if (!add_filters(&filtering, call, error)) {
+        g_prefix_error(error, "--");
+        return false;
+    }
+    if (!call_has(call, "all"))
+        inquiry->window_ms = filtering_add_window(&filtering, g_get_real_time() / 1000);
+    g_autofree char *text = g_strjoinv(" ", call->arguments);
+    return box_apply(inquiry->query, text, error);
+}
+
+void inquiry_clear(Inquiry *inquiry) {
+    g_clear_pointer(&inquiry->query, query_free);
+    g_clear_pointer(&inquiry->zone, g_time_zone_unref);
+}
+
+void inquiry_remark(const Inquiry *inquiry, bool found, Spelling spelling) {
+    g_autofree char *start = period_format(inquiry->window_ms, inquiry->zone, "%F");
+    if (found && spelling == SPELLING_LOOSE)
+        tell("Nothing matches as typed, so these match close spellings.");
+    else if (!found && inquiry->window_ms)
+        tell("Nothing found in the default window, since %s. For older operations, add --all or "
+             "--from.",
+             start);
+    else if (!found)
+        tell("Nothing found.");
+}
+
+void inquiry_write_grouped(GString *out, const char *value) {
+    for (size_t left = strspn(value, "0123456789"); left > 0; left--) {
+        g_string_append_c(out, *value++);
+        if (left > 1 && left % 3 == 1)
+            g_string_append_c(out, ' ');
+    }
+    g_string_append(out, value);
+}

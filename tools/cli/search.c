@@ -1,0 +1,152 @@
+#include "aggregator/operation/moment.h"
+#include "indexer/page.h"
+#include "tools/cli/inquiry.h"
+#include "tools/cli/table.h"
+#include "tools/feed/period.h"
+
+enum { USUAL_LIMIT = 20 };
+
+static const Column feed_columns[] = {
+    {"DATE", COLUMN_WHOLE},         {"STATUS", COLUMN_WHOLE},  {"AMOUNT", COLUMN_NUMBER},
+    {"COUNTERPARTY", COLUMN_PROSE}, {"PURPOSE", COLUMN_PROSE},
+};
+
+// Each title is the path of a member of the document.
+static const Column csv_columns[] = {
+    {"created_at", COLUMN_WHOLE},
+    {"operation_id", COLUMN_WHOLE},
+    {"status", COLUMN_WHOLE},
+    {"direction", COLUMN_WHOLE},
+    {"amount.value", COLUMN_NUMBER},
+    {"amount.currency", COLUMN_WHOLE},
+    {"fee.value", COLUMN_NUMBER},
+    {"fee.currency", COLUMN_WHOLE},
+    {"type", COLUMN_WHOLE},
+    {"channel", COLUMN_WHOLE},
+    {"account_id", COLUMN_WHOLE},
+    {"counterparty.name", COLUMN_WHOLE},
+    {"counterparty.tax_id", COLUMN_WHOLE},
+    {"counterparty.account", COLUMN_WHOLE},
+    {"reference", COLUMN_WHOLE},
+    {"category", COLUMN_WHOLE},
+    {"purpose", COLUMN_WHOLE},
+    {"comment", COLUMN_WHOLE},
+};
+
+// "" for a member that the document lacks.
+static const char *text_at(json_object *document, const char *path) {
+    g_auto(GStrv) names = g_strsplit(path, ".", -1);
+    for (char **name = names; *name; name++)
+        document = json_member(document, *name);
+    return json_string(document) ? json_string(document) : "";
+}
+
+static void add_date(Table *table, json_object *document, GTimeZone *zone, const char *format) {
+    int64_t us = 0;
+    g_autofree char *date = moment_parse(text_at(document, "created_at"), NULL, &us)
+                                ? NULL
+                                : period_format(us / 1000, zone, format);
+    table_add(table, date);
+}
+
+static void add_feed_row(Table *table, json_object *document, GTimeZone *zone) {
+    g_autoptr(GString) amount =
+        g_string_new(g_str_equal(text_at(document, "direction"), "debit") ? "-" : "+");
+    inquiry_write_grouped(amount, text_at(document, "amount.value"));
+    add_date(table, document, zone, "%F %R");
+    table_add(table, text_at(document, "status"));
+    table_add_printf(table, "%s %s", amount->str, text_at(document, "amount.currency"));
+    table_add(table, text_at(document, "counterparty.name"));
+    table_add(table, text_at(document, *text_at(document, "purpose") ? "purpose" : "comment"));
+}
+
+static void show(const Inquiry *inquiry, Table *table, json_object *document) {
+    if (inquiry->output == OUTPUT_JSON) {
+        puts(json_text(document));
+    } else if (inquiry->output == OUTPUT_TABLE) {
+        add_feed_row(table, document, inquiry->zone);
+    } else {
+        add_date(table, document, inquiry->zone, "%FT%T%:z");
+        for (size_t i = 1; i < G_N_ELEMENTS(csv_columns); i++)
+            table_add(table, text_at(document, csv_columns[i].title));
+    }
+}
+
+static bool show_pages(const Call *call, const Inquiry *inquiry, PagePlan plan, size_t limit,
+                       GError **error) {
+    g_autoptr(Elastic) elastic = elastic_new(call->settings);
+    g_autoptr(Table) table =
+        inquiry->output == OUTPUT_CSV
+            ? table_new(TABLE_CSV, csv_columns, G_N_ELEMENTS(csv_columns))
+            : table_new(TABLE_ALIGNED, feed_columns, G_N_ELEMENTS(feed_columns));
+    g_autofree char *cursor = NULL;
+    Spelling spelling = SPELLING_EXACT;
+    size_t shown = 0;
+    do {
+        g_auto(Page) page;
+        plan.size = MIN(limit - shown, PAGE_SIZE_LIMIT);
+        if (!page_fetch(elastic, inquiry->query, plan, &page, error))
+            return false;
+        for (guint i = 0; i < page.documents->len; i++)
+            show(inquiry, table, page.documents->pdata[i]);
+        shown += page.documents->len;
+        spelling = page.spelling;
+        g_free(cursor);
+        plan.cursor = cursor = g_steal_pointer(&page.next_cursor);
+    } while (cursor && shown < limit && !ferror(stdout));
+    table_end(table);
+    inquiry_remark(inquiry, shown > 0, spelling);
+    if (cursor)
+        tell("For more, add: --cursor %s", cursor);
+    return true;
+}
+
+static bool print_query(const Call *call, const Query *query, PagePlan plan, GError **error) {
+    g_autofree char *body =
+        page_body(query, plan, call_has(call, "typos") ? SPELLING_LOOSE : SPELLING_EXACT, error);
+    if (!body)
+        return false;
+    tell("POST %s", query_path(query));
+    puts(body);
+    return true;
+}
+
+static ExitStatus run(const Call *call, GError **error) {
+    g_auto(Inquiry) inquiry;
+    int64_t limit = USUAL_LIMIT;
+    if (!inquiry_read(&inquiry, call, error) ||
+        !call_integer(call, "limit", 0, INT32_MAX, &limit, error))
+        return EXIT_USAGE;
+    const char *order = call_has(call, "order") ? call_value(call, "order") : "newest";
+    if (!g_str_equal(order, "newest") && !g_str_equal(order, "relevance")) {
+        error_set(error, ERROR_USAGE, "--order must be newest or relevance, not \"%s\"", order);
+        return EXIT_USAGE;
+    }
+    size_t most = limit ? (size_t)limit : SIZE_MAX;
+    PagePlan plan = {g_str_equal(order, "newest") ? ORDER_NEWEST : ORDER_RELEVANCE,
+                     MIN(most, PAGE_SIZE_LIMIT), call_value(call, "cursor")};
+    bool done = call_has(call, "print-query") ? print_query(call, inquiry.query, plan, error)
+                                              : show_pages(call, &inquiry, plan, most, error);
+    return done ? EXIT_DONE : EXIT_UNFINISHED;
+}
+
+const Command search_command = {
+    .name = "search",
+    .arguments = "--org ID [TEXT...]",
+    .summary = "Show an organization's feed, newest first, or search it.\n"
+               "All words must match, in any form. A number also finds that amount.",
+    .examples = "  opfeed search --org org-1\n"
+                "  opfeed search --org org-2 --all office rent 2,500.00\n"
+                "  opfeed search --org org-1 --preset incoming --from 01.03.2026 --limit 0 --csv",
+    .shared_options = inquiry_options,
+    .options =
+        (const Option[]){
+            {"limit", "N", "Most rows; 0 for every match (default 20)", NULL},
+            {"cursor", "CURSOR", "Go on from the end of an earlier page", NULL},
+            {"order", "ORDER", "newest (default) or relevance", NULL},
+            {"print-query", NULL, "Print the engine's request, and do not send it", NULL},
+            {"typos", NULL, "With --print-query: the request that follows an empty result", NULL},
+            {0},
+        },
+    .run = run,
+};
