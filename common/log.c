@@ -33,7 +33,7 @@ void log_free(Log *log) {
 }
 
 static bool admit(Log *log, const char *event, unsigned *suppressed) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
     Window *window = g_hash_table_lookup(log->windows, event);
     if (!window)
         g_hash_table_insert(log->windows, (char *)event, window = g_new0(Window, 1));

@@ -83,7 +83,7 @@ static void set(rd_kafka_conf_t *conf, const char *name, const char *value) {
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text) {
     Kafka *kafka = rd_kafka_opaque(handle);
     if (g_str_equal(facility, "FAIL")) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kafka->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kafka->lock);
         const char *past_thread = strstr(text, "]: ");
         g_strlcpy(kafka->last_failure, past_thread ? past_thread + 3 : text, CAUSE_SIZE);
     }
@@ -171,7 +171,7 @@ void kafka_set_timeout(Kafka *kafka, int timeout_ms) {
 }
 
 bool kafka_fail(Kafka *kafka, rd_kafka_resp_err_t code, const char *action, GError **error) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kafka->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kafka->lock);
     bool unreached = code < RD_KAFKA_RESP_ERR__END && *kafka->last_failure;
     return error_set(error, ERROR_UNAVAILABLE, "cannot %s: Kafka at %s: %s; check %s", action,
                      kafka->brokers, unreached ? kafka->last_failure : rd_kafka_err2str(code),

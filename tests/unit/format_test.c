@@ -1,0 +1,113 @@
+// What a release stored must open in every later one. tests/stored holds a sample of each version.
+#include "aggregator/cache.h"
+#include "aggregator/operation/stored.h"
+#include "aggregator/rules.h"
+#include "aggregator/stream/letter.h"
+#include "tests/support/sample.h"
+#include "tests/unit/check.h"
+
+#include <string.h>
+
+static const char *text_of(json_object *object, const char *name) {
+    return json_string(json_member(object, name));
+}
+
+static void documents_of_version_1_open_whole(void) {
+    g_autoptr(json_object) documents = check_json_file("tests/stored/v1/documents.json");
+    g_autoptr(Priorities) priorities = priorities_new();
+    CU_ASSERT(json_length(documents) > 0);
+    for (size_t i = 0; i < json_length(documents); i++) {
+        json_object *stored = json_object_array_get_idx(documents, i);
+        const char *claims = text_of(stored, "claims");
+        g_autoptr(State) state = stored_read(claims, strlen(claims));
+        OperationKey key = {text_of(stored, "organization_id"), text_of(stored, "operation_id")};
+        g_autofree char *text = sample_document(key, state, priorities, DOCUMENT_WITH_CLAIMS);
+        g_autoptr(json_object) again = json_parse(text, strlen(text));
+        CHECK(json_object_equal(again, stored), "%s", text);
+    }
+}
+
+static void damaged_or_later_claims_are_not_guessed_at(void) {
+    static const char *const cases[] = {"",
+                                        "v2 1772445600000000 @a/1/1772445600000000 retract",
+                                        "v1 1772445600000000",
+                                        "v1 1772445600000000 retract",
+                                        "v1 1772445600000000 @a/1/1772445600000000 comment=9:cut",
+                                        "v1 1772445600000000 @a/1/1772445600000000 comment=1:ab",
+                                        "v1 1772445600000000 @a/1/1772445600000000 later=1:a",
+                                        "v1 1772445600000000 @a/1/1772445600000000 status=lost",
+                                        "v1 1772445600000000 @a/1/1772445600000000 comment=1:я"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(State) state = stored_read(cases[i], strlen(cases[i]));
+        CHECK(!state, "%s", cases[i]);
+    }
+}
+
+static void a_redis_entry_of_version_1_opens_only_whole(void) {
+    g_autoptr(json_object) sample = check_json_file("tests/stored/v1/redis-entry.json");
+    const char *key = text_of(sample, "key");
+    g_autoptr(GString) entry = g_string_new(text_of(sample, "value"));
+    Revision revision = {0};
+    g_autoptr(State) state = cache_entry_read(key, entry, &revision);
+    g_autoptr(State) expected = sample_state(json_text(json_member(sample, "event")));
+    CU_ASSERT(state && state_equal(state, expected));
+    CU_ASSERT(revision.term == 2 && revision.sequence == 41);
+
+    CU_ASSERT_PTR_NULL(cache_entry_read("another key", entry, &revision));
+    for (size_t i = 0; i < entry->len; i++) {
+        entry->str[i] ^= 1;
+        CHECK(!cache_entry_read(key, entry, &revision), "byte %zu", i);
+        entry->str[i] ^= 1;
+    }
+}
+
+static void index_metadata_of_version_1_opens_whole(void) {
+    g_autoptr(json_object) indices = check_json_file("tests/stored/v1/indices.json");
+    g_autoptr(Generation) generation = generation_read("opfeed", indices, NULL);
+    if (!CHECK(generation, "it does not open"))
+        return;
+    CHECK_TEXT(generation->name, "opfeed-g1a2b3c4d");
+    CU_ASSERT_EQUAL(generation->count, 2);
+    CHECK_TEXT(generation->indices[1].write_alias, "opfeed-g1a2b3c4d-w001");
+    CHECK_TEXT(generation->topics[0], "opfeed.events");
+    g_autoptr(Priorities) priorities = rules_priorities_of(generation, NULL);
+    CU_ASSERT_EQUAL(priorities_rank(priorities, &(Claim){.source = "enricher",
+                                                         .field = FIELD_COUNTERPARTY_NAME}),
+                    2);
+}
+
+static void check_letter(json_object *sample, LetterForm form) {
+    g_autoptr(GArray) headers = g_array_new(FALSE, FALSE, sizeof(Header));
+    json_object_object_foreach(json_member(sample, "headers"), name, value) {
+        Header header = {name, bytes_of_string(json_string(value))};
+        g_array_append_val(headers, header);
+    }
+    const char *text = text_of(sample, "value");
+    Record record = {.value = text ? bytes_of_string(text) : (Bytes){0},
+                     .headers = (Header *)(void *)headers->data,
+                     .header_count = headers->len};
+    g_auto(Letter) letter;
+    CU_ASSERT(letter_open(&letter, &record));
+    CHECK_TEXT(letter.topic, "opfeed.events");
+    CHECK_TEXT(letter.member, "organization_id");
+    CHECK_TEXT(letter.reason, "is required");
+    CU_ASSERT(letter.form == form && letter.size == 2 &&
+              letter.original.header_count == (form == LETTER_WHOLE));
+    CU_ASSERT(letter.original.partition == 3 && letter.original.offset == 17);
+    CU_ASSERT_EQUAL(letter.original.timestamp_ms, 1772445600000);
+}
+
+static void dead_letters_of_version_1_open_whole(void) {
+    g_autoptr(json_object) letters = check_json_file("tests/stored/v1/dead-letters.json");
+    check_letter(json_member(letters, "whole"), LETTER_WHOLE);
+    check_letter(json_member(letters, "stub"), LETTER_STUB);
+}
+
+CU_TestInfo format_tests[] = {
+    TEST(documents_of_version_1_open_whole),
+    TEST(damaged_or_later_claims_are_not_guessed_at),
+    TEST(a_redis_entry_of_version_1_opens_only_whole),
+    TEST(index_metadata_of_version_1_opens_whole),
+    TEST(dead_letters_of_version_1_open_whole),
+    CU_TEST_INFO_NULL,
+};

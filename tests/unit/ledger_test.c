@@ -1,0 +1,48 @@
+#include "aggregator/stream/ledger.h"
+#include "tests/unit/check.h"
+
+static Record *admit(Ledger *ledger, int64_t offset) {
+    return ledger_admit(ledger, &(Record){.topic = "t", .offset = offset});
+}
+
+static void the_safe_offset_waits_for_the_oldest_record(void) {
+    Ledger *ledger = ledger_new(5);
+    Record *oldest = admit(ledger, 5);
+    Record *past_a_hole = admit(ledger, 9);
+    ledger_finish(admit(ledger, 10));
+    ledger_skip_to(ledger, 12);
+    CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 5);
+    ledger_finish(oldest);
+    CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 9);
+    ledger_finish(past_a_hole);
+    CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 12);
+    CU_ASSERT_PTR_NULL(admit(ledger, 11));
+    ledger_free(ledger);
+}
+
+static void an_abandoned_record_is_never_passed(void) {
+    Ledger *ledger = ledger_new(0);
+    ledger_abandon(admit(ledger, 0));
+    ledger_finish(admit(ledger, 1));
+    CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 0);
+    ledger_free(ledger);
+}
+
+static void a_record_of_an_earlier_assignment_counts_for_nothing(void) {
+    Ledger *ledger = ledger_new(0);
+    Record *earlier = admit(ledger, 0);
+    ledger_free(ledger);
+    ledger = ledger_new(0);
+    Record *again = admit(ledger, 0);
+    ledger_finish(earlier);
+    CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 0);
+    ledger_finish(again);
+    ledger_free(ledger);
+}
+
+CU_TestInfo ledger_tests[] = {
+    TEST(the_safe_offset_waits_for_the_oldest_record),
+    TEST(an_abandoned_record_is_never_passed),
+    TEST(a_record_of_an_earlier_assignment_counts_for_nothing),
+    CU_TEST_INFO_NULL,
+};
