@@ -5,6 +5,15 @@ declare -A engine_versions=([opensearch]=2.19.6 [elasticsearch]=8.19.21)
 
 elastic_port() { echo "${ports[elastic_http]}"; }
 
+# Elasticsearch runs with its security on, so that credentials are tested. OpenSearch has none here.
+elasticsearch_user=opfeed:only-for-loopback
+
+elastic_url() {
+  local user=
+  [[ $engine == opensearch ]] || user=$elasticsearch_user@
+  echo "http://${user}127.0.0.1:$(elastic_port)"
+}
+
 # opensearch_module SERVER NAME ARTIFACT CLASS EXTENDS [RUNTIME_PERMISSION...]
 opensearch_module() {
   local folder=$1/modules/$2 version=${engine_versions[opensearch]} jar
@@ -53,8 +62,13 @@ discovery.type: single-node
 cluster.routing.allocation.disk.threshold_enabled: false
 path.data: $folder/data
 path.logs: $folder/logs
+${STACK_ENGINE_SETTINGS:-}
 END
-  [[ $engine == opensearch ]] || echo 'xpack.security.enabled: false' >>"$folder/config/$engine.yml"
+  [[ $engine == elasticsearch ]] || return 0
+  printf '%s\n' 'xpack.security.enabled: true' 'resource.reload.interval.high: 200ms' \
+    >>"$folder/config/$engine.yml"
+  echo "$elasticsearch_user" >"$folder/config/users"
+  echo "superuser:${elasticsearch_user%:*}" >"$folder/config/users_roles"
 }
 
 elastic_launch() {
@@ -73,5 +87,5 @@ elastic_launch() {
 
 elastic_ready() {
   curl -fs -o /dev/null --noproxy '*' --max-time 5 \
-    "http://127.0.0.1:$(elastic_port)/_cluster/health?wait_for_status=yellow&timeout=1s"
+    "$(elastic_url)/_cluster/health?wait_for_status=yellow&timeout=1s"
 }

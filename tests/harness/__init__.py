@@ -1,0 +1,1 @@
+"""Drives the real program against the real servers of deploy/stack."""

@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# What tests/run and tests/soak share: tools, the sanitized build, and a stack of their own.
+
+source "$(dirname "${BASH_SOURCE[0]}")/../deploy/setup.sh"
+cd "$checkout" || exit 3
+export PYTHONDONTWRITEBYTECODE=1
+
+need_python() {
+  local venv
+  venv=$cache/python-$(sha256sum tests/requirements.txt | cut -c1-12)
+  if [[ ! -f $venv/ready ]]; then
+    need_packages python3 python3-venv
+    say "Installing the tests' Python packages in $venv"
+    quietly /usr/bin/python3 -m venv --clear "$venv"
+    quietly "$venv/bin/pip" install -r tests/requirements.txt
+    touch "$venv/ready"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+build_checked() {
+  need_packages clang libclang-rt-14-dev libcunit1-dev
+  build build-checked -DCMAKE_C_COMPILER=clang -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+    -DOPFEED_TESTS=ON -DOPFEED_SANITIZE=ON
+}
+
+# stack_up ENGINE PORT. It is taken down on exit, unless KEEP_STACK is set.
+stack_up() {
+  export STACK_NAME=test-$1 STACK_ENGINE=$1 STACK_PORT=$2
+  # Small enough for a test to pass it.
+  export STACK_ENGINE_SETTINGS='http.max_content_length: 8mb'
+  trap stack_down EXIT
+  deploy/stack up
+}
+
+stack_down() { [[ -n ${KEEP_STACK:-} ]] || deploy/stack down; }
