@@ -1,8 +1,10 @@
 #include "aggregator/stream/kafka.h"
 
+#include "common/clock.h"
+
 #include <string.h>
 
-enum { SYSLOG_WARNING = 4, CAUSE_SIZE = 512 };
+enum { SYSLOG_WARNING = 4, CAUSE_SIZE = 512, REPEAT_AFTER_US = 50000 };
 
 struct Kafka {
     rd_kafka_t *handle;
@@ -218,49 +220,73 @@ Partitions *kafka_partitions(Kafka *kafka, const char *const *topics, GError **e
     return NULL;
 }
 
-static bool check_each(Kafka *kafka, rd_kafka_resp_err_t code, const Partitions *partitions,
-                       const char *action, GError **error) {
+static rd_kafka_resp_err_t first_error(rd_kafka_resp_err_t code, const Partitions *partitions) {
     for (int i = 0; !code && partitions && i < partitions->cnt; i++)
         code = partitions->elems[i].err;
-    return !code || kafka_fail(kafka, code, action, error);
+    return code;
 }
 
-static Partitions *copy_with_offset(const Partitions *partitions, int64_t offset) {
-    Partitions *copy = rd_kafka_topic_partition_list_new(partitions->cnt);
-    for (int i = 0; i < partitions->cnt; i++)
-        rd_kafka_topic_partition_list_add(copy, partitions->elems[i].topic,
-                                          partitions->elems[i].partition)
-            ->offset = offset;
-    return copy;
+// A broker that has just started, or has just been given a partition, answers thus for a moment.
+static bool is_passing(rd_kafka_resp_err_t code) {
+    return code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR || code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE ||
+           code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS || code == RD_KAFKA_RESP_ERR__WAIT_COORD ||
+           code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION || code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE ||
+           code == RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE;
+}
+
+// Whether to ask again, in which case it has waited a little.
+static bool should_repeat(rd_kafka_resp_err_t code, int64_t deadline_ms) {
+    if (!is_passing(code) || clock_now_ms() >= deadline_ms)
+        return false;
+    g_usleep(REPEAT_AFTER_US);
+    return true;
+}
+
+typedef rd_kafka_resp_err_t OffsetQuestion(rd_kafka_t *, Partitions *, int timeout_ms);
+
+static Partitions *ask(Kafka *kafka, OffsetQuestion *question, const Partitions *partitions, int64_t offset, const char *action, GError **error) {
+    int64_t deadline_ms = clock_now_ms() + kafka->timeout_ms;
+    rd_kafka_resp_err_t code = 0;
+    do {
+        g_autoptr(Partitions) answer = rd_kafka_topic_partition_list_new(partitions->cnt);
+        for (int i = 0; i < partitions->cnt; i++)
+            rd_kafka_topic_partition_list_add(answer, partitions->elems[i].topic, partitions->elems[i].partition)->offset = offset;
+        code = question(kafka->handle, answer, kafka->timeout_ms);
+        code = first_error(code, answer);
+        if (!code)
+            return g_steal_pointer(&answer);
+    } while (should_repeat(code, deadline_ms));
+    kafka_fail(kafka, code, action, error);
+    return NULL;
 }
 
 Partitions *kafka_edges(Kafka *kafka, const Partitions *partitions, int64_t edge, GError **error) {
-    g_autoptr(Partitions) edges = copy_with_offset(partitions, edge);
-    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(kafka->handle, edges, kafka->timeout_ms);
-    return check_each(kafka, code, edges, "read offsets", error) ? g_steal_pointer(&edges) : NULL;
+    return ask(kafka, rd_kafka_offsets_for_times, partitions, edge, "read offsets", error);
 }
 
 Partitions *kafka_committed(Kafka *kafka, const Partitions *partitions, GError **error) {
-    g_autoptr(Partitions) offsets = copy_with_offset(partitions, RD_KAFKA_OFFSET_INVALID);
-    rd_kafka_resp_err_t code = rd_kafka_committed(kafka->handle, offsets, kafka->timeout_ms);
-    return check_each(kafka, code, offsets, "read committed offsets", error)
-               ? g_steal_pointer(&offsets)
-               : NULL;
+    return ask(kafka, rd_kafka_committed, partitions, RD_KAFKA_OFFSET_INVALID, "read committed offsets", error);
+}
+
+static rd_kafka_resp_err_t commit_once(Kafka *kafka, const Partitions *offsets) {
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka->handle);
+    rd_kafka_resp_err_t code = rd_kafka_commit_queue(kafka->handle, offsets, queue, NULL, NULL);
+    g_autoptr(rd_kafka_event_t) result = code ? NULL : rd_kafka_queue_poll(queue, kafka->timeout_ms);
+    if (!result)
+        return code ? code : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    return first_error(rd_kafka_event_error(result), rd_kafka_event_topic_partition_list(result));
 }
 
 bool kafka_commit(Kafka *kafka, const Partitions *offsets, GError **error) {
-    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka->handle);
-    rd_kafka_resp_err_t code = rd_kafka_commit_queue(kafka->handle, offsets, queue, NULL, NULL);
-    g_autoptr(rd_kafka_event_t) result =
-        code ? NULL : rd_kafka_queue_poll(queue, kafka->timeout_ms);
-    if (!code)
-        code = result ? rd_kafka_event_error(result) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    int64_t deadline_ms = clock_now_ms() + kafka->timeout_ms;
+    rd_kafka_resp_err_t code = 0;
+    do
+        code = commit_once(kafka, offsets);
+    while (should_repeat(code, deadline_ms));
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID)
-        return error_set(
-            error, ERROR_FAILED,
-            "cannot move offsets while their group has members; stop the daemons first");
-    return check_each(kafka, code, result ? rd_kafka_event_topic_partition_list(result) : NULL,
-                      "commit offsets", error);
+        return error_set(error, ERROR_FAILED,
+                         "cannot move offsets while their group has members; stop the daemons first");
+    return !code || kafka_fail(kafka, code, "commit offsets", error);
 }
 
 Record kafka_record(const rd_kafka_message_t *message, GArray *headers) {
