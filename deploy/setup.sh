@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What every script in the checkout needs: messages, the download cache, Debian packages, the build.
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

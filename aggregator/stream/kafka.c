@@ -228,9 +228,12 @@ static rd_kafka_resp_err_t first_error(rd_kafka_resp_err_t code, const Partition
 
 // A broker that has just started, or has just been given a partition, answers thus for a moment.
 static bool is_passing(rd_kafka_resp_err_t code) {
-    return code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR || code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE ||
-           code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS || code == RD_KAFKA_RESP_ERR__WAIT_COORD ||
-           code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION || code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE ||
+    return code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR ||
+           code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE ||
+           code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS ||
+           code == RD_KAFKA_RESP_ERR__WAIT_COORD ||
+           code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION ||
+           code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE ||
            code == RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE;
 }
 
@@ -244,13 +247,16 @@ static bool should_repeat(rd_kafka_resp_err_t code, int64_t deadline_ms) {
 
 typedef rd_kafka_resp_err_t OffsetQuestion(rd_kafka_t *, Partitions *, int timeout_ms);
 
-static Partitions *ask(Kafka *kafka, OffsetQuestion *question, const Partitions *partitions, int64_t offset, const char *action, GError **error) {
+static Partitions *ask(Kafka *kafka, OffsetQuestion *question, const Partitions *partitions,
+                       int64_t offset, const char *action, GError **error) {
     int64_t deadline_ms = clock_now_ms() + kafka->timeout_ms;
     rd_kafka_resp_err_t code = 0;
     do {
         g_autoptr(Partitions) answer = rd_kafka_topic_partition_list_new(partitions->cnt);
         for (int i = 0; i < partitions->cnt; i++)
-            rd_kafka_topic_partition_list_add(answer, partitions->elems[i].topic, partitions->elems[i].partition)->offset = offset;
+            rd_kafka_topic_partition_list_add(answer, partitions->elems[i].topic,
+                                              partitions->elems[i].partition)
+                ->offset = offset;
         code = question(kafka->handle, answer, kafka->timeout_ms);
         code = first_error(code, answer);
         if (!code)
@@ -265,13 +271,15 @@ Partitions *kafka_edges(Kafka *kafka, const Partitions *partitions, int64_t edge
 }
 
 Partitions *kafka_committed(Kafka *kafka, const Partitions *partitions, GError **error) {
-    return ask(kafka, rd_kafka_committed, partitions, RD_KAFKA_OFFSET_INVALID, "read committed offsets", error);
+    return ask(kafka, rd_kafka_committed, partitions, RD_KAFKA_OFFSET_INVALID,
+               "read committed offsets", error);
 }
 
 static rd_kafka_resp_err_t commit_once(Kafka *kafka, const Partitions *offsets) {
     g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka->handle);
     rd_kafka_resp_err_t code = rd_kafka_commit_queue(kafka->handle, offsets, queue, NULL, NULL);
-    g_autoptr(rd_kafka_event_t) result = code ? NULL : rd_kafka_queue_poll(queue, kafka->timeout_ms);
+    g_autoptr(rd_kafka_event_t) result =
+        code ? NULL : rd_kafka_queue_poll(queue, kafka->timeout_ms);
     if (!result)
         return code ? code : RD_KAFKA_RESP_ERR__TIMED_OUT;
     return first_error(rd_kafka_event_error(result), rd_kafka_event_topic_partition_list(result));
@@ -284,8 +292,9 @@ bool kafka_commit(Kafka *kafka, const Partitions *offsets, GError **error) {
         code = commit_once(kafka, offsets);
     while (should_repeat(code, deadline_ms));
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID)
-        return error_set(error, ERROR_FAILED,
-                         "cannot move offsets while their group has members; stop the daemons first");
+        return error_set(
+            error, ERROR_FAILED,
+            "cannot move offsets while their group has members; stop the daemons first");
     return !code || kafka_fail(kafka, code, "commit offsets", error);
 }
 

@@ -180,6 +180,15 @@ bool call_integer(const Call *call, const char *option, int64_t least, int64_t m
                      option, least, most, text);
 }
 
+int call_verb(const Call *call, const char *const *verbs, GError **error) {
+    for (int i = 0; verbs[i] && g_strv_length(call->arguments) == 1; i++)
+        if (g_str_equal(verbs[i], call->arguments[0]))
+            return i;
+    g_autofree char *choice = g_strjoinv(" or ", (GStrv)verbs);
+    error_set(error, ERROR_USAGE, "say %s; see `%s --help`", choice, g_get_prgname());
+    return -1;
+}
+
 void tell(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -53,6 +53,9 @@ const char *call_value(const Call *call, const char *option);
 bool call_integer(const Call *call, const char *option, int64_t least, int64_t most,
                   int64_t *number, GError **error);
 
+// The place in `verbs` of the call's one argument, or -1.
+int call_verb(const Call *call, const char *const *verbs, GError **error);
+
 // Writes a line on standard error, made safe for a terminal.
 void tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
@@ -60,4 +63,5 @@ void tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void print_line(GString *text);
 
 extern const Command validate_command, fold_command, generate_command, init_command,
-    publish_command, run_command, search_command, config_command;
+    publish_command, run_command, search_command, totals_command, inspect_command, dead_command,
+    gaps_command, config_command;

@@ -2,6 +2,7 @@
 #include "aggregator/stream/history.h"
 #include "aggregator/stream/topics.h"
 #include "indexer/provision.h"
+#include "indexer/templates.h"
 #include "tools/cli/command.h"
 
 static bool create_topic(Kafka *kafka, const TopicPlan *plan, GError **error) {
@@ -109,6 +110,14 @@ static bool create_generation(const Settings *settings, Elastic *elastic, json_o
     return rival && keep_generation(settings, elastic, rival, error);
 }
 
+// Only direct readers use the templates, so an engine that will not store them can still serve.
+static void store_templates(const Settings *settings, Elastic *elastic) {
+    g_autoptr(GError) error = NULL;
+    if (!templates_store(elastic, settings_text(settings, SETTING_PREFIX), &error))
+        tell("warning: the search templates for direct readers were not stored: %s",
+             error->message);
+}
+
 static ExitStatus run(const Call *call, GError **error) {
     const Settings *settings = call->settings;
     g_autoptr(json_object) analysis = provision_read_analysis(settings, error);
@@ -123,6 +132,8 @@ static ExitStatus run(const Call *call, GError **error) {
     bool done = create_topics(settings, error) &&
                 (live ? keep_generation(settings, elastic, live, error)
                       : create_generation(settings, elastic, analysis, error));
+    if (done)
+        store_templates(settings, elastic);
     return done ? EXIT_DONE : EXIT_UNFINISHED;
 }
 

@@ -6,7 +6,8 @@
 
 static const Command *const commands[] = {
     &validate_command, &fold_command, &generate_command, &init_command,
-    &publish_command,  &run_command,  &search_command,   &config_command,
+    &publish_command,  &run_command,  &search_command,   &totals_command,
+    &inspect_command,  &dead_command, &gaps_command,     &config_command,
 };
 
 static void print_usage(FILE *stream) {

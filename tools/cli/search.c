@@ -7,8 +7,8 @@
 enum { USUAL_LIMIT = 20 };
 
 static const Column feed_columns[] = {
-    {"DATE", COLUMN_WHOLE},         {"STATUS", COLUMN_WHOLE},  {"AMOUNT", COLUMN_NUMBER},
-    {"COUNTERPARTY", COLUMN_PROSE}, {"PURPOSE", COLUMN_PROSE},
+    {"date", COLUMN_WHOLE},         {"status", COLUMN_WHOLE},  {"amount", COLUMN_NUMBER},
+    {"counterparty", COLUMN_PROSE}, {"purpose", COLUMN_PROSE},
 };
 
 // Each title is the path of a member of the document.

@@ -20,7 +20,8 @@ Table *table_new(TableForm form, const Column *columns, size_t count) {
     Table *table = g_new(Table, 1);
     *table = (Table){form, columns, count, g_ptr_array_new_with_free_func(g_free)};
     for (size_t i = 0; i < count; i++)
-        g_ptr_array_add(table->cells, g_strdup(columns[i].title));
+        g_ptr_array_add(table->cells, form == TABLE_CSV ? g_strdup(columns[i].title)
+                                                        : g_ascii_strup(columns[i].title, -1));
     return table;
 }
 

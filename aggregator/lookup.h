@@ -1,0 +1,14 @@
+// Reads one operation from the live generation as it is now, without waiting for a refresh.
+#pragma once
+
+#include "aggregator/operation/document.h"
+#include "indexer/bulk.h"
+#include "indexer/generation.h"
+
+typedef struct {
+    State *state; // a new reference; NULL if there is no document
+    Revision revision;
+} Lookup;
+
+bool lookup_operation(Elastic *elastic, const Generation *generation, OperationKey key,
+                      Lookup *found, GError **error);

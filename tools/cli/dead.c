@@ -1,0 +1,183 @@
+#include "aggregator/operation/moment.h"
+#include "aggregator/review.h"
+#include "common/json.h"
+#include "tools/cli/command.h"
+#include "tools/cli/sender.h"
+#include "tools/cli/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_ROWS = 50 };
+
+static const char *const state_names[LETTER_STATES] = {"refused", "retryable", "resolved",
+                                                       "unreadable"};
+
+static const Column letter_columns[] = {
+    {"topic", COLUMN_PROSE},    {"partition", COLUMN_NUMBER}, {"offset", COLUMN_NUMBER},
+    {"received", COLUMN_WHOLE}, {"state", COLUMN_WHOLE},      {"reason", COLUMN_PROSE},
+};
+static const Column reason_columns[] = {{"letters", COLUMN_NUMBER}, {"reason", COLUMN_PROSE}};
+
+typedef struct {
+    const Call *call;
+    size_t counts[LETTER_STATES];
+    size_t listed;
+    Table *rows;
+    GHashTable *reasons; // "member: reason" -> how many
+    Sender *sender;
+    GHashTable *sent; // digests of values, and names of topics that were checked
+} Work;
+
+static char *received_at(const Letter *letter) {
+    GString *text = g_string_new(NULL);
+    if (moment_in_range(letter->original.timestamp_ms))
+        moment_write(text, letter->original.timestamp_ms);
+    return g_string_free(text, FALSE);
+}
+
+// As text if it is text, or else under `name_base64`. Null is left out.
+static void write_bytes(GString *line, const char *name, Bytes bytes) {
+    if (!bytes.data)
+        return;
+    bool is_text = g_utf8_validate_len(bytes.data, bytes.size, NULL);
+    g_autofree char *member = g_strconcat(name, is_text ? "" : "_base64", NULL);
+    g_autofree char *value =
+        is_text ? bytes_to_string(bytes) : g_base64_encode((const guchar *)bytes.data, bytes.size);
+    json_write_member(line, member, value);
+}
+
+static void print_json(const Letter *letter, LetterState state) {
+    g_autofree char *received = received_at(letter);
+    g_autoptr(GString) line = g_string_new("{");
+    write_bytes(line, "topic", bytes_of_string(letter->topic));
+    g_string_append_printf(
+        line, ",\"partition\":%d,\"offset\":%" PRId64 ",\"size\":%" PRId64 ",\"omitted\":%s",
+        letter->original.partition, letter->original.offset, letter->size,
+        letter->form == LETTER_STUB ? "true" : "false");
+    json_write_member(line, "received_at", received);
+    json_write_member(line, "state", state_names[state]);
+    write_bytes(line, "member", bytes_of_string(letter->member));
+    write_bytes(line, "reason", bytes_of_string(letter->reason));
+    write_bytes(line, "key", letter->original.key);
+    write_bytes(line, "value", letter->original.value);
+    print_line(g_string_append_c(line, '}'));
+}
+
+static bool list_letter(void *context, const Letter *letter, LetterState state,
+                        G_GNUC_UNUSED GError **error) {
+    Work *work = context;
+    work->counts[state]++;
+    if (state == LETTER_RESOLVED && !call_has(work->call, "all"))
+        return true;
+    if (call_has(work->call, "json")) {
+        print_json(letter, state);
+        return true;
+    }
+    g_autofree char *reason = g_strconcat(letter->member, ": ", letter->reason, NULL);
+    size_t *count = g_hash_table_lookup(work->reasons, reason);
+    if (!count)
+        g_hash_table_insert(work->reasons, g_strdup(reason), count = g_new0(size_t, 1));
+    ++*count;
+    if (work->listed++ >= MOST_ROWS)
+        return true;
+    g_autofree char *received = received_at(letter);
+    table_add(work->rows, letter->topic);
+    table_add_printf(work->rows, "%d", letter->original.partition);
+    table_add_printf(work->rows, "%" PRId64, letter->original.offset);
+    table_add(work->rows, received);
+    table_add(work->rows, state_names[state]);
+    table_add(work->rows, reason);
+    return true;
+}
+
+static size_t count_of(GHashTable *reasons, const char *reason) {
+    return *(const size_t *)g_hash_table_lookup(reasons, reason);
+}
+
+static int commonest_first(const void *a, const void *b, void *reasons) {
+    size_t left = count_of(reasons, a), right = count_of(reasons, b);
+    return left == right ? strcmp(a, b) : left > right ? -1 : 1;
+}
+
+static void print_reasons(GHashTable *reasons) {
+    g_autoptr(Table) table = table_new(TABLE_ALIGNED, reason_columns, G_N_ELEMENTS(reason_columns));
+    g_autoptr(GList) sorted =
+        g_list_sort_with_data(g_hash_table_get_keys(reasons), commonest_first, reasons);
+    for (const GList *link = sorted; link; link = link->next) {
+        table_add_printf(table, "%zu", count_of(reasons, link->data));
+        table_add(table, link->data);
+    }
+    table_end(table);
+}
+
+static bool list(const Call *call, GError **error) {
+    g_autoptr(Table) rows = table_new(TABLE_ALIGNED, letter_columns, G_N_ELEMENTS(letter_columns));
+    g_autoptr(GHashTable) reasons = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Work work = {.call = call, .rows = rows, .reasons = reasons};
+    if (!review_letters(call->settings, list_letter, &work, error))
+        return false;
+    if (call_has(call, "json"))
+        return true;
+    table_end(rows);
+    if (work.listed > MOST_ROWS)
+        printf("and %zu more; --json prints them all\n", work.listed - MOST_ROWS);
+    puts(work.listed ? "" : "No dead letters are waiting.");
+    print_reasons(reasons);
+    if (work.counts[LETTER_RESOLVED] && !call_has(call, "all"))
+        printf("%zu resolved, which --all shows\n", work.counts[LETTER_RESOLVED]);
+    return true;
+}
+
+static bool retry_letter(void *context, const Letter *letter, LetterState state, GError **error) {
+    Work *work = context;
+    Bytes value = letter->original.value;
+    // A daemon that still has the old settings refuses a retry, and so makes a second letter of it.
+    if (state == LETTER_RETRYABLE &&
+        !g_hash_table_add(
+            work->sent,
+            g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)value.data, value.size)))
+        return true;
+    work->counts[state]++;
+    if (state != LETTER_RETRYABLE)
+        return true;
+    if (g_hash_table_add(work->sent, g_strdup(letter->topic)) &&
+        !sender_check_topic(work->sender, letter->topic, error))
+        return false;
+    g_autofree Record *record = letter_retry(letter);
+    return sender_send(work->sender, record) || sender_finish(work->sender, error);
+}
+
+static bool retry(const Call *call, GError **error) {
+    g_autoptr(Sender) sender = sender_new(call->settings, error);
+    g_autoptr(GHashTable) sent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Work work = {.sender = sender, .sent = sent};
+    if (!sender || !review_letters(call->settings, retry_letter, &work, error) ||
+        !sender_finish(sender, error))
+        return false;
+    printf("%zu sent again, %zu already in the feed, %zu still refused\n",
+           work.counts[LETTER_RETRYABLE], work.counts[LETTER_RESOLVED],
+           work.counts[LETTER_REFUSED] + work.counts[LETTER_UNREADABLE]);
+    return true;
+}
+
+static ExitStatus run(const Call *call, GError **error) {
+    int verb = call_verb(call, (const char *[]){"list", "retry", NULL}, error);
+    return verb >= 0 && (verb == 0 ? list : retry)(call, error) ? EXIT_DONE : EXIT_UNFINISHED;
+}
+
+const Command dead_command = {
+    .name = "dead",
+    .arguments = "list|retry",
+    .summary = "List the refused records, or send again those that are valid now.\n"
+               "Give it the daemons' settings, because it judges each letter by them.",
+    .examples = "  opfeed dead list\n"
+                "  opfeed dead retry --config /etc/opfeed.ini",
+    .options =
+        (const Option[]){
+            {.name = "json", .help = "List a line of JSON for each, with its key and value"},
+            {.name = "all", .help = "List those that have since reached the feed too"},
+            {0},
+        },
+    .run = run,
+};
