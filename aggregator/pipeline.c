@@ -248,6 +248,7 @@ static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, b
 // Halves the batches when one was too large, and lets them grow back slowly.
 static void resize_batches(Pipeline *pipeline, size_t sent, bool too_large) {
     size_t *limit = &pipeline->batch_operations;
+    pipeline->counters.splits += too_large;
     if (too_large)
         *limit = MIN(*limit, sent / 2);
     else if (sent >= *limit)

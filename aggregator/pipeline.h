@@ -34,6 +34,7 @@ typedef struct {
     X(writes, "document writes that were acknowledged")                                            \
     X(conflicts, "writes that met another version than the expected one")                          \
     X(reads, "documents read to merge with")                                                       \
+    X(splits, "requests that were too large, and were sent again in parts")                        \
     X(retries, "writes and reads that failed, and were tried again")
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import zlib
 
 from harness import kafka
 from harness.program import Daemon, counters, lines, opfeed, parse_lines, until
@@ -48,6 +49,12 @@ class Feed(contextlib.AbstractContextManager):
 
     def indices(self):
         return sorted(engine("GET", f"/{self.prefix}-g*/_alias?expand_wildcards=all"))
+
+    def index_of(self, organization):
+        return next(iter(engine("GET", f"/{self.alias_of(organization)}/_alias")))
+
+    def alias_of(self, organization):
+        return f"{self.prefix}-b{zlib.crc32(organization.encode()) % 256:03}"
 
     def publish(self, events, *words):
         self.sent.append(as_text(events))

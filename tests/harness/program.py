@@ -21,6 +21,9 @@ ENVIRONMENT = {
     "G_SLICE": "always-malloc",
 }
 
+# A daemon with these leaves its group after a few seconds of silence, or of not polling.
+IMPATIENT = ["-X", "session.timeout.ms=3000", "-X", "max.poll.interval.ms=6000"]
+
 
 def until(condition, seconds=90):
     """Polls until the condition gives something true and raises no AssertionError."""

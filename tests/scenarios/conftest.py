@@ -3,6 +3,7 @@ import random
 
 import pytest
 from harness.feed import Feed
+from harness.proxy import Proxy
 
 os.environ.setdefault("TEST_SEED", str(random.randrange(2**31)))
 
@@ -26,3 +27,11 @@ def bare():
 @pytest.fixture
 def feed(bare):
     return bare.init()
+
+
+@pytest.fixture
+def proxy(feed):
+    """Stands between the feed's commands and the engine."""
+    with Proxy() as proxy:
+        feed.env["OPFEED_ELASTIC_URL"] = proxy.url
+        yield proxy

@@ -1,6 +1,5 @@
 """init: topics, indices and aliases."""
 
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -34,7 +33,7 @@ def test_init_makes_what_was_asked_for_and_is_safe_to_repeat(bare):
 def test_a_reader_finds_only_visible_documents_in_the_bucket(feed):
     hidden, erased = payment("hidden", hidden=True), payment("erased", erase=True)
     feed.load([payment("shown"), event("fragment", status="posted"), hidden, erased])
-    for alias in [feed.prefix, f"{feed.prefix}-b{zlib.crc32(b'org-1') % 256:03}"]:
+    for alias in [feed.prefix, feed.alias_of("org-1")]:
         (hit,) = engine("GET", f"/{alias}/_search?routing=org-1")["hits"]["hits"]
         assert (hit["_id"], hit["_routing"]) == ("org-1~shown", "org-1")
     assert len(feed.documents()) == 4

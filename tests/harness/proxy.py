@@ -1,0 +1,82 @@
+"""A proxy in front of the real engine, for the faults that no engine can be made to show."""
+
+import contextlib
+import json
+import threading
+import time
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from harness.servers import engine_exchange
+
+
+def edited(reply, change):
+    tree = json.loads(reply[1])
+    change(tree.get("items") or tree.get("docs") or [None])
+    return 200, json.dumps(tree).encode()
+
+
+def late(forward):
+    time.sleep(1.5)
+    return forward()
+
+
+# Each is given a function that forwards the request, and returns a reply or None to hang up.
+FAULTS = {
+    "html": lambda forward: (200, b"<html>Welcome</html>"),
+    "no_items": lambda forward: (200, b'{"errors":false,"items":[],"docs":[]}'),
+    "unauthorized": lambda forward: (401, b""),
+    "request_lost": lambda forward: None,
+    "reply_lost": lambda forward: forward() and None,
+    "bad_gateway": lambda forward: forward() and (502, b"Bad Gateway"),
+    "reply_cut": lambda forward: (200, forward()[1][:-5]),
+    "item_missing": lambda forward: edited(forward(), list.pop),
+    "items_reversed": lambda forward: edited(forward(), list.reverse),
+    "applied_late": late,
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def relay(self):
+        size = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(size)
+        kind = self.headers.get("Content-Type", "application/json")
+
+        def forward():
+            return engine_exchange(self.command, self.path, body or None, kind)
+
+        fault = self.server.choose_fault(self.path)
+        reply = None
+        with contextlib.suppress(Exception):  # the engine is away, and so the client hears nothing
+            reply = (fault(forward) if fault else forward()) if len(body) == size else None
+        self.server.seen["fault" if fault else reply and reply[0]] += 1
+        self.close_connection = reply is None
+        if reply:
+            self.send_response(reply[0])
+            self.send_header("Content-Length", len(reply[1]))
+            self.end_headers()
+            self.wfile.write(reply[1])
+
+    do_GET = do_POST = do_PUT = relay
+
+    def log_message(self, *_):
+        pass
+
+
+class Proxy(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.choose_fault = lambda path: None
+        self.seen = Counter()  # by status, or "fault"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def handle_error(self, *_):
+        """A daemon that is killed or gives up closes its connections."""
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()

@@ -1,0 +1,108 @@
+"""Rebalances, restarts, and all that a log can hold."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from confluent_kafka import Producer
+from confluent_kafka.admin import NewPartitions
+from harness import kafka, servers
+from harness.events import event, generated, in_turn, payment
+from harness.program import IMPATIENT, lines, until
+from harness.servers import engine
+
+
+def test_rebalances_and_kills_under_load(feed):
+    daemons = [feed.running(*IMPATIENT)]
+    with ThreadPoolExecutor(1) as pool:
+        for number, part in enumerate(in_turn(generated(4000), 4)):
+            publishing = pool.submit(feed.publish, part)
+            daemons.append(feed.running(*IMPATIENT))
+            publishing.result()
+            (daemons.pop(0).kill if number % 2 else daemons.pop(0).stop)()
+    feed.converges()
+
+
+def test_a_rebalance_loses_nothing_that_a_full_daemon_had_fetched(feed):
+    settings = f"/{feed.prefix}/_settings"
+    engine("PUT", settings, {"index.blocks.write": True})
+    feed.publish(generated(3000))
+    first = feed.running("--run-pending-mib", 1).await_log("index_retry")
+    feed.running().stop()
+    until(lambda: first.log.count("holding 4") == 2)
+    engine("PUT", settings, {"index.blocks.write": None})
+    feed.converges()
+
+
+def test_a_frozen_daemon_wakes_up_with_a_stale_status(feed):
+    feed.env["OPFEED_REDIS_URL"] = "off"
+    sleeper = feed.running(*IMPATIENT, "--run-linger-ms", 60000)
+    feed.publish([payment("a", was_read=True)])
+    sleeper.await_log("was_read").freeze()
+    other = feed.running()
+    feed.publish([event("a", 1, status="posted")])
+    feed.converges()
+
+    sleeper.thaw()
+    assert sleeper.await_log("assignment_lost").stop()["conflicts"] == 1
+    feed.converges()
+    other.stop()
+
+
+@pytest.mark.disruptive
+def test_the_broker_restarts(feed):
+    before, after = in_turn(generated(2000), 2)
+    daemon, leaver = feed.running(), feed.running()
+    feed.publish(before)
+    with servers.stopped("kafka"):
+        daemon.await_log("event=kafka")
+        leaver.stop()
+    feed("gaps", "list")  # at once, while the broker may still be loading its groups
+    feed.publish(after)
+    kafka.send(feed.topic, [b"not an event"])
+    feed.converges(letters=1)
+    daemon.stop()
+
+
+def test_aborted_events_never_appear_and_the_lag_reaches_zero(feed):
+    producer = Producer(kafka.settings({"transactional.id": feed.prefix}))
+    producer.init_transactions(60)
+
+    def begin(events):
+        producer.begin_transaction()
+        for number, each in enumerate(events):
+            producer.produce(feed.topic, lines([each]), partition=number % 4)
+        producer.flush(60)
+
+    feed.sent.append(lines(payment(f"op-{n}") for n in range(8)))
+    begin(payment(f"op-{n}") for n in range(8))
+    producer.commit_transaction(60)
+    begin(payment(f"op-{n}", 1, status="reversed") for n in range(16))
+    feed.drain()  # an open transaction does not hold it up
+    producer.abort_transaction(60)
+    feed.running()
+    feed.converges()
+
+
+def test_every_compression_codec(feed):
+    codecs = ["none", "gzip", "snappy", "lz4", "zstd"]
+    for codec, part in zip(codecs, in_turn(generated(300), 5), strict=True):
+        kafka.send(feed.topic, part, {"compression.type": codec, "linger.ms": 100})
+        feed.sent += part
+    feed.drain()
+    feed.converges()
+
+
+def test_null_and_empty_records_are_set_aside(feed):
+    kafka.send(feed.topic, [{"key": "a", "value": v} for v in [None, b"", b" ", b"null"]])
+    feed.load([payment("a")])
+    feed.converges(letters=4)
+    assert [letter.value() for letter in feed.letters()] == [None, b"", b" ", b"null"]
+
+
+def test_added_partitions_are_read_from_their_start(feed):
+    daemon = feed.running("-X", "topic.metadata.refresh.interval.ms=1000")
+    kafka.done(kafka.admin().create_partitions([NewPartitions(feed.topic, 7)]))
+    until(lambda: len(kafka.admin().list_topics(feed.topic, 30).topics[feed.topic].partitions) == 7)
+    feed.publish(generated(300))
+    feed.converges()
+    assert daemon.partitions == 7
