@@ -3,7 +3,7 @@ project(opfeed VERSION 0.1.0 LANGUAGES C)
 
 option(OPFEED_TESTS "Build the tests, which need CUnit" OFF)
 option(OPFEED_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(OPFEED_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
+option(OPFEED_FUZZ "Add the libFuzzer targets to the tests, which needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -57,6 +57,6 @@ target_compile_definitions(opfeed PRIVATE OPFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opfeed PRIVATE aggregator feed bench)
 install(TARGETS opfeed)
 
-if(OPFEED_TESTS OR OPFEED_FUZZ)
+if(OPFEED_TESTS)
   add_subdirectory(tests)
 endif()

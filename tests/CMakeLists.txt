@@ -1,9 +1,17 @@
 layer(support tests/support operation)
 
-if(OPFEED_TESTS)
-  pkg_check_modules(cunit REQUIRED IMPORTED_TARGET cunit)
-  file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
-  add_executable(unit-tests ${unit_sources})
-  target_compile_definitions(unit-tests PRIVATE CHECKOUT="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(unit-tests PRIVATE support aggregator PkgConfig::cunit)
+pkg_check_modules(cunit REQUIRED IMPORTED_TARGET cunit)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+add_executable(unit-tests ${unit_sources})
+target_compile_definitions(unit-tests PRIVATE CHECKOUT="${PROJECT_SOURCE_DIR}")
+target_link_libraries(unit-tests PRIVATE support aggregator PkgConfig::cunit)
+
+add_subdirectory(simulation)
+
+if(OPFEED_FUZZ)
+  foreach(target event claims reply)
+    add_executable(fuzz-${target} fuzz/${target}.c)
+    target_link_libraries(fuzz-${target} PRIVATE support aggregator)
+    target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+  endforeach()
 endif()

@@ -3,7 +3,8 @@
 
 source "$(dirname "${BASH_SOURCE[0]}")/../deploy/setup.sh"
 cd "$checkout" || exit 3
-export PYTHONDONTWRITEBYTECODE=1
+export TEST_SEED=${TEST_SEED:-$((SRANDOM / 2))}
+export G_SLICE=always-malloc PYTHONDONTWRITEBYTECODE=1
 
 need_python() {
   local venv
@@ -18,11 +19,15 @@ need_python() {
   PATH=$venv/bin:$PATH
 }
 
-build_checked() {
+# build_sanitized FOLDER [CMAKE_OPTION...]
+build_sanitized() {
   need_packages clang libclang-rt-14-dev libcunit1-dev
-  build build-checked -DCMAKE_C_COMPILER=clang -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
-    -DOPFEED_TESTS=ON -DOPFEED_SANITIZE=ON
+  build "$@" -DCMAKE_C_COMPILER=clang -DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DOPFEED_TESTS=ON \
+    -DOPFEED_SANITIZE=ON
 }
+
+build_checked() { build_sanitized build-checked; }
+build_fuzzers() { build_sanitized build-fuzz -DOPFEED_FUZZ=ON; }
 
 # stack_up ENGINE PORT. It is taken down on exit, unless KEEP_STACK is set.
 stack_up() {

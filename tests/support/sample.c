@@ -1,5 +1,6 @@
 #include "tests/support/sample.h"
 
+#include "aggregator/operation/stored.h"
 #include "common/json.h"
 
 #include <string.h>
@@ -100,4 +101,14 @@ char *sample_document(OperationKey key, const State *state, const Priorities *pr
     if (state)
         document_write(out, key, state, priorities, form);
     return g_string_free(out, FALSE);
+}
+
+void sample_assert_storable(OperationKey key, const State *state) {
+    g_autoptr(Priorities) priorities = priorities_new();
+    g_autofree char *text = sample_document(key, state, priorities, DOCUMENT_WITH_CLAIMS);
+    g_autoptr(json_object) document = json_parse(text, strlen(text));
+    const char *claims = json_string(json_member(document, "claims"));
+    g_assert(claims && g_utf8_validate(text, -1, NULL) && !strchr(text, '\n'));
+    g_autoptr(State) again = stored_read(claims, strlen(claims));
+    g_assert(state_equal(state, again));
 }

@@ -15,3 +15,6 @@ State *sample_state(const char *event);
 // A new string.
 char *sample_document(OperationKey key, const State *state, const Priorities *priorities,
                       DocumentForm form);
+
+// Aborts unless the state's document is JSON whose claims give the state again.
+void sample_assert_storable(OperationKey key, const State *state);

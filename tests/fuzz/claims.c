@@ -1,0 +1,20 @@
+// Any bytes, as a document's claims and as a Redis entry. What opens must be a sound state.
+#include "aggregator/cache.h"
+#include "aggregator/operation/stored.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/sample.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    g_autoptr(GString) entry = g_string_new_len((const char *)data, (gssize)size);
+    Revision revision = {0};
+    state_unref(cache_entry_read("key", entry, &revision));
+
+    g_autoptr(State) state = stored_read((const char *)data, size);
+    if (!state)
+        return 0;
+    sample_assert_storable((OperationKey){"o", "p"}, state);
+    cache_entry_write(entry, "key", state, (Revision){1, 2});
+    g_autoptr(State) cached = cache_entry_read("key", entry, &revision);
+    g_assert(state_equal(cached, state) && state_includes(state, cached));
+    return 0;
+}

@@ -1,0 +1,29 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(simulated OBJECT ${sources})
+target_link_libraries(simulated PUBLIC support aggregator)
+add_executable(simulation)
+target_link_libraries(simulation PRIVATE simulated)
+
+# plant(NAME FILE SOUND BROKEN): the simulation, on a copy of one source file with a bug in it.
+# The checker must catch each. The linker prefers the copy to the file in its library.
+function(plant name file sound broken)
+  set(original ${PROJECT_SOURCE_DIR}/${file})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
+  file(READ ${original} before)
+  string(REPLACE "${sound}" "${broken}" after "${before}")
+  if(after STREQUAL before)
+    message(FATAL_ERROR "${file} no longer has the place for the planted bug ${name}")
+  endif()
+  file(CONFIGURE OUTPUT ${name}.c CONTENT "@after@" @ONLY)
+  add_executable(planted-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+  target_link_libraries(planted-${name} PRIVATE simulated)
+endfunction()
+
+plant(offset-stored-early aggregator/pipeline.c
+  "pending_acknowledge(pending," "pending->carried = pending->records.length; pending_acknowledge(pending,")
+plant(unconditional-write indexer/bulk.c
+  "if (expected.term) {" "if (false) {")
+plant(sequence-without-claims aggregator/cache.c
+  "state && pending_absorb(pending, state) &&" "state &&")
+plant(no-merge-on-conflict aggregator/pipeline.c
+  "pending_adopt(pending, stored," "pending_adopt(pending, NULL,")

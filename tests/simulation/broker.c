@@ -1,0 +1,91 @@
+// Kafka's logs: the sources that write events to them, and the dead-letter topic.
+#include "aggregator/stream/letter.h"
+#include "tests/simulation/world.h"
+#include "tests/support/sample.h"
+
+#include <string.h>
+
+// Of a member that says nothing, so that a few records fill a daemon.
+enum { PADDING = 200000 };
+
+static char *make_event(World *world, const Operation *operation, bool large) {
+    g_autofree char *event =
+        sample_event(world->random, operation->key, operation->calm || operation->crowded);
+    GString *text = g_string_new_len(event, (gssize)strlen(event) - 1);
+    if (operation->crowded)
+        g_string_append_printf(text, ",\"source\":\"s%d\"", world_pick(world, 60));
+    if (large)
+        g_string_append_printf(text, ",\"later\":\"%*s\"", PADDING, "");
+    return g_string_free(g_string_append_c(text, '}'), FALSE);
+}
+
+static void append(World *world, Entry entry) {
+    g_array_append_val(world->partitions[world_pick(world, PARTITIONS)].entries, entry);
+}
+
+void broker_produce(World *world, bool large) {
+    static const char *const junk[] = {NULL, "", "{}", "\xFF"};
+    if (world_chance(world, 15)) {
+        append(world, (Entry){.is_hole = world_chance(world, 60),
+                              .value = g_strdup(junk[world_pick(world, G_N_ELEMENTS(junk))])});
+        return;
+    }
+    bool crowding = world->operations[0].crowded && world_chance(world, 70);
+    Operation *operation = &world->operations[crowding ? 0 : world_pick(world, OPERATIONS)];
+    g_autofree char *event = make_event(world, operation, large);
+    g_autoptr(State) state = sample_state(event);
+    g_autoptr(State) before = operation->said;
+    operation->said = state_merge(before, state);
+    do
+        append(
+            world,
+            (Entry){.value = g_strdup(event), .operation = operation, .state = state_ref(state)});
+    while (world_chance(world, 15));
+}
+
+static void post(void *context, const Record *letter, void *ticket) {
+    Node *node = context;
+    Posting *posting = g_new(Posting, 1);
+    *posting = (Posting){node, ticket, record_copy(letter)};
+    g_ptr_array_add(node->world->postings, posting);
+}
+
+LetterPort broker_port(Node *node) {
+    return (LetterPort){node, post};
+}
+
+static void store_letter(World *world, const Record *record) {
+    g_auto(Letter) letter;
+    check_that(world, letter_open(&letter, record), "a dead letter does not open");
+    Entry *entry = &g_array_index(world->partitions[letter.original.partition].entries, Entry,
+                                  letter.original.offset);
+    check_letter(world, entry);
+    entry->lettered = true;
+}
+
+void broker_deliver(World *world) {
+    if (world->postings->len == 0)
+        return;
+    guint place = (guint)world_pick(world, (int)world->postings->len);
+    if (((Posting *)world->postings->pdata[place])->node->frozen)
+        return;
+    g_autofree Posting *posting = g_ptr_array_remove_index(world->postings, place);
+    g_autofree Record *letter = posting->letter;
+    Delivery delivery = DELIVERY_DONE;
+    if (world->weather.broker_away || world_chance(world, world->weather.mishap_percent))
+        delivery = world_chance(world, 20) ? DELIVERY_TOO_LARGE : DELIVERY_FAILED;
+    if (delivery == DELIVERY_DONE || (delivery == DELIVERY_FAILED && world_chance(world, 30)))
+        store_letter(world, letter);
+    pipeline_delivered(posting->node->pipeline, posting->ticket, delivery, "simulated",
+                       world->now_ms);
+}
+
+void broker_forget(World *world, const Node *node) {
+    for (guint i = world->postings->len; i-- > 0;) {
+        Posting *posting = world->postings->pdata[i];
+        if (posting->node != node)
+            continue;
+        g_free(posting->letter);
+        g_free(g_ptr_array_remove_index(world->postings, i));
+    }
+}

@@ -1,0 +1,148 @@
+// A simulated bank: several daemons, each the real pipeline and ledgers, among made-up servers.
+//
+// Everything that happens is drawn from one seed. A run has a time of faults, then all heals, and
+// then the feed must come to equal the fold of the events. checker.c watches every step.
+#pragma once
+
+#include "aggregator/pipeline.h"
+#include "aggregator/stream/ledger.h"
+
+enum { NODES = 3, PARTITIONS = 3, INDICES = 3, OPERATIONS = 8 };
+
+// One stored version of a document.
+typedef struct {
+    State *state;
+    char *text;
+    Revision revision;
+} Version;
+
+typedef struct {
+    OperationKey key;
+    char *id;
+    bool calm;              // no event lowers its status
+    bool crowded;           // its events have more sources than an operation may
+    State *said;            // by all the events so far, whatever the limits
+    GPtrArray *versions;    // that were ever applied
+    const Version *current; // what the primary has, and so what a read shows
+    const Version *durable; // what a failover keeps
+} Operation;
+
+// A place in a partition's log.
+typedef struct {
+    bool is_hole; // a transaction's marker, or an aborted or compacted record
+    char *value;
+    Operation *operation; // NULL for a record that is no valid event
+    State *state;
+    bool lettered;
+} Entry;
+
+typedef struct {
+    GArray *entries;
+    int64_t committed;
+    int64_t checked; // every entry below it is known to be finished
+    int owner;       // the node that the group has given it to
+} Partition;
+
+typedef struct World World;
+
+typedef struct {
+    World *world;
+    Pipeline *pipeline; // NULL while it is dead
+    Ledger *ledgers[PARTITIONS];
+    bool frozen;
+    bool stopping;
+    unsigned requests; // in flight
+} Node;
+
+// A request to the engine. It can outlive its sender's patience, or its sender.
+typedef struct {
+    Node *node; // NULL once nobody waits for it
+    void *ticket;
+    BulkKind kind;
+    char *body;
+    int status;
+    GString *reply;    // NULL until it has been applied
+    GPtrArray *writes; // pairs of an Operation and its new Version
+} Request;
+
+typedef struct {
+    Node *node;
+    void *ticket;
+    Record *letter;
+} Posting;
+
+// What is wrong with the servers now. All zeros is health.
+typedef struct {
+    int engine_status; // of every request; -1 for no answer
+    int index_status[INDICES];
+    bool small_requests_only;
+    int redis_failure_percent;
+    int mishap_percent; // of replies and dead letters
+    bool broker_away;
+} Weather;
+
+struct World {
+    guint32 seed;
+    GRand *random;
+    int64_t now_ms;
+    bool tracing;
+    char *failure; // the first
+
+    Settings *settings;
+    Dialect *dialect;
+    Priorities *priorities;
+    Generation *generation;
+
+    Weather weather;
+    Node nodes[NODES];
+    Operation operations[OPERATIONS];
+    Partition partitions[PARTITIONS];
+    GPtrArray *postings;
+    GPtrArray *requests;
+    int64_t term;
+    int64_t sequences[INDICES];
+    GHashTable *redis;
+    GHashTable *redis_snapshot;
+};
+
+World *world_new(guint32 seed, bool tracing);
+void world_free(World *world);
+int world_pick(World *world, int count);
+bool world_chance(World *world, int percent);
+Operation *world_operation(World *world, const char *id);
+void world_trace(const World *world, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// node.c: the daemons, and their group.
+void node_start(Node *node);
+void node_kill(Node *node);
+void node_read(Node *node);
+void node_step(Node *node);
+void node_commit(Node *node);
+void node_follow_group(Node *node);
+
+// broker.c
+void broker_produce(World *world, bool large);
+LetterPort broker_port(Node *node);
+void broker_deliver(World *world);
+void broker_forget(World *world, const Node *node);
+
+// engine.c
+EnginePort engine_port(Node *node);
+void engine_advance(World *world);
+void engine_time_out(World *world);
+void engine_fail_over(World *world);
+
+// redis.c
+CachePort simulated_redis_port(Node *node);
+void redis_flush(World *world);
+void redis_take_snapshot(World *world);
+void redis_roll_back(World *world);
+void redis_corrupt(World *world);
+
+// checker.c: each records the first broken invariant in `failure`.
+void check_that(World *world, bool holds, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void check_offsets(World *world);
+void check_write(World *world, const Operation *operation, const Version *version);
+void check_cache_entry(World *world, const char *key, const GString *entry);
+void check_letter(World *world, const Entry *entry);
+void check_converged(World *world);
