@@ -4,6 +4,12 @@
 
 #include <string.h>
 
+typedef struct {
+    GList link;
+    Record *record;
+    const StateLimit *limit;
+} Misfit;
+
 static size_t own_size(const Pending *pending) {
     return sizeof *pending + 2 * strlen(pending->id);
 }
@@ -19,9 +25,7 @@ Pending *pending_new(char *id, const char *organization_id, unsigned index, size
     return pending;
 }
 
-static Record *release(Pending *pending, GList *held) {
-    g_queue_unlink(&pending->records, held);
-    Record *record = held->data;
+static Record *release(Pending *pending, Record *record) {
     *pending->total -= record->footprint;
     return record;
 }
@@ -30,16 +34,6 @@ static void reset_state(Pending *pending, State *state) {
     *pending->total += state_size(state) - state_size(pending->state);
     state_unref(pending->state);
     pending->state = state_ref(state);
-}
-
-void pending_free(Pending *pending) {
-    while (pending->records.head)
-        ledger_abandon(release(pending, pending->records.head));
-    reset_state(pending, NULL);
-    *pending->total -= own_size(pending);
-    g_free(pending->id);
-    g_free(pending->organization_id);
-    g_free(pending);
 }
 
 OperationKey pending_key(const Pending *pending) {
@@ -65,36 +59,63 @@ void pending_add(Pending *pending, Record *record, State *said) {
         pending->overflowed = pending->must_read = true;
 }
 
-// Only the document can say whose fault an overflow is. Claims that came from Redis are dropped
-// here: their own daemons have not finished them, and will bring them again.
-static void apply_singly(Pending *pending, State *stored, EventReader *reader,
-                         PendingRefuse *refuse_record, void *context) {
-    reset_state(pending, stored);
-    for (GList *held = pending->records.head, *next; held; held = next) {
-        next = held->next;
-        Bytes value = ((const Record *)held->data)->value;
-        Refusal refusal;
-        const Event *event =
-            event_read(reader, value.data, value.size, EVENT_NOT_RECEIVED, &refusal);
-        g_assert(event); // it was read before
-        const StateLimit *limit = absorb(pending, event->state);
-        if (limit) {
-            refuse(&refusal, limit->member, "%s", limit->reason);
-            refuse_record(context, release(pending, held), &refusal);
-        }
+static void recall_misfits(Pending *pending) {
+    for (GList *link; (link = g_queue_pop_tail_link(&pending->misfits));) {
+        Misfit *misfit = link->data;
+        g_queue_push_head_link(&pending->records, &misfit->record->held);
+        g_free(misfit);
     }
 }
 
-void pending_adopt(Pending *pending, State *stored, Revision revision, EventReader *reader,
-                   PendingRefuse *refuse_record, void *context) {
-    if (pending->overflowed || !pending_absorb(pending, stored))
-        apply_singly(pending, stored, reader, refuse_record, context);
+void pending_free(Pending *pending) {
+    recall_misfits(pending);
+    while (pending->records.head)
+        ledger_abandon(release(pending, g_queue_pop_head_link(&pending->records)->data));
+    reset_state(pending, NULL);
+    *pending->total -= own_size(pending);
+    g_free(pending->id);
+    g_free(pending->organization_id);
+    g_free(pending);
+}
+
+// Only the document can say whose fault an overflow is. Claims that came from Redis are dropped
+// here: their own daemons have not finished them, and will bring them again.
+static void apply_singly(Pending *pending, State *stored, EventReader *reader) {
+    reset_state(pending, stored);
+    recall_misfits(pending);
+    for (GList *held = pending->records.head, *next; held; held = next) {
+        next = held->next;
+        Record *record = held->data;
+        Refusal refusal;
+        const Event *event = event_read(reader, record->value.data, record->value.size,
+                                        EVENT_NOT_RECEIVED, &refusal);
+        g_assert(event); // it was read before
+        const StateLimit *limit = absorb(pending, event->state);
+        if (!limit)
+            continue;
+        Misfit *misfit = g_new(Misfit, 1);
+        *misfit = (Misfit){{.data = misfit}, record, limit};
+        g_queue_unlink(&pending->records, held);
+        g_queue_push_tail_link(&pending->misfits, &misfit->link);
+    }
+}
+
+void pending_adopt(Pending *pending, State *stored, Revision revision, EventReader *reader) {
+    if (pending->overflowed || pending->misfits.head || !pending_absorb(pending, stored))
+        apply_singly(pending, stored, reader);
     pending->revision = revision;
     pending->overflowed = pending->must_read = false;
 }
 
-void pending_acknowledge(Pending *pending, Revision revision) {
+void pending_acknowledge(Pending *pending, Revision revision, PendingRefuse *refuse_record,
+                         void *context) {
     pending->revision = revision;
     for (; pending->carried > 0; pending->carried--)
-        ledger_finish(release(pending, pending->records.head));
+        ledger_finish(release(pending, g_queue_pop_head_link(&pending->records)->data));
+    while (pending->misfits.head) {
+        g_autofree Misfit *misfit = g_queue_pop_head_link(&pending->misfits)->data;
+        Refusal refusal;
+        refuse(&refusal, misfit->limit->member, "%s", misfit->limit->reason);
+        refuse_record(context, release(pending, misfit->record), &refusal);
+    }
 }

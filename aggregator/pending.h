@@ -27,6 +27,10 @@ typedef struct {
     bool must_read;  // the document must be read before it is written again
     bool overflowed; // the records did not all fit, so they must be applied to the document singly
 
+    // Records that would take `state` past a limit. They are refused only once it is stored,
+    // because a conflict or a failover can still make room for them.
+    GQueue misfits;
+
     int64_t due_ms;
     GList link;    // its place in a queue, unless it is in flight
     size_t *total; // the bytes that all pending work takes, which this keeps up to date
@@ -46,12 +50,13 @@ void pending_add(Pending *pending, Record *record, State *said);
 // Merges another state in, unless that would pass a limit.
 bool pending_absorb(Pending *pending, State *other);
 
+// Takes in the document as it was just read: NULL and no revision if there is none.
+void pending_adopt(Pending *pending, State *stored, Revision revision, EventReader *reader);
+
 // Hands over a record that cannot be applied.
 typedef void PendingRefuse(void *context, Record *record, const Refusal *refusal);
 
-// Takes in the document as it was just read: NULL and no revision if there is none.
-void pending_adopt(Pending *pending, State *stored, Revision revision, EventReader *reader,
-                   PendingRefuse *refuse_record, void *context);
-
-// The write in flight was acknowledged. Finishes the records that it carried, and no others.
-void pending_acknowledge(Pending *pending, Revision revision);
+// The write in flight was acknowledged. Finishes the records that it carried, and no others, and
+// refuses those that it left no room for.
+void pending_acknowledge(Pending *pending, Revision revision, PendingRefuse *refuse_record,
+                         void *context);

@@ -194,7 +194,7 @@ static void adopt(Pipeline *pipeline, Pending *pending, const BulkItem *item, in
         return;
     }
     // It is written even if the document holds everything: a read can show an unacknowledged write.
-    pending_adopt(pending, stored, item->revision, pipeline->reader, refuse_record, pipeline);
+    pending_adopt(pending, stored, item->revision, pipeline->reader);
     lanes_return(pipeline->lanes, pending);
 }
 
@@ -211,7 +211,7 @@ static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, b
     case ITEM_WRITTEN:
         pipeline->counters.writes++;
         pipeline->rejected_in_a_row = 0;
-        pending_acknowledge(pending, item->revision);
+        pending_acknowledge(pending, item->revision, refuse_record, pipeline);
         g_ptr_array_add(tally->written, pending);
         return;
     case ITEM_FOUND:

@@ -70,34 +70,20 @@ void check_cache_entry(World *world, const char *key, const GString *entry) {
 }
 
 void check_letter(World *world, const Entry *entry) {
-    check_that(world, !entry->operation || state_limit_passed(entry->operation->said),
+    g_autoptr(State) with =
+        entry->operation ? state_merge(state_of(entry->operation->durable), entry->state) : NULL;
+    check_that(world, !entry->operation || state_limit_passed(with),
                "a valid event was dead-lettered");
 }
 
-// Which events of a crowded operation fit depends on their order, but none that fits is left out.
-static void check_crowded(World *world, const Operation *operation) {
-    for (const Partition *partition = world->partitions; partition < world->partitions + PARTITIONS;
-         partition++)
-        for (guint i = 0; i < partition->entries->len; i++) {
-            const Entry *entry = &g_array_index(partition->entries, Entry, i);
-            g_autoptr(State) with = entry->operation == operation
-                                        ? state_merge(state_of(operation->durable), entry->state)
-                                        : NULL;
-            check_that(world,
-                       !with || state_limit_passed(with) ||
-                           state_equal(with, state_of(operation->durable)),
-                       "an event of %s fits, but was left out", operation->id);
-        }
-}
-
+// Which events of a crowded operation fit depends on their order; check_letter has seen to the
+// rest.
 void check_converged(World *world) {
     for (const Operation *operation = world->operations; operation < world->operations + OPERATIONS;
          operation++) {
         g_autofree char *folded = sample_document(operation->key, operation->said,
                                                   world->priorities, DOCUMENT_WITH_CLAIMS);
-        if (state_limit_passed(operation->said))
-            check_crowded(world, operation);
-        else
+        if (!state_limit_passed(operation->said))
             check_that(world,
                        g_str_equal(folded, operation->durable ? operation->durable->text : ""),
                        "%s is not the fold of its events", operation->id);
