@@ -32,8 +32,8 @@ build_fuzzers() { build_sanitized build-fuzz -DOPFEED_FUZZ=ON; }
 # stack_up ENGINE PORT. It is taken down on exit, unless KEEP_STACK is set.
 stack_up() {
   export STACK_NAME=test-$1 STACK_ENGINE=$1 STACK_PORT=$2
-  # Small enough for a test to pass it.
-  export STACK_ENGINE_SETTINGS='http.max_content_length: 8mb'
+  # A request limit that a test can pass, and the quickest notice of a full disk.
+  export STACK_ENGINE_SETTINGS=$'http.max_content_length: 8mb\ncluster.info.update.interval: 10s'
   trap stack_down EXIT
   deploy/stack up
 }

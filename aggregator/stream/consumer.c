@@ -21,7 +21,6 @@ typedef struct {
     ShareState state;
     Ledger *ledger;
     int64_t stored_offset;
-    bool delivered;
     int64_t remind_ms;
 } Share;
 
@@ -83,20 +82,6 @@ static void store_offsets(Consumer *consumer) {
     }
 }
 
-// For a rebalance, librdkafka pauses every partition and drops what it had fetched ahead. It
-// resumes after the last record that it delivered; if it has delivered none, it skips what it
-// dropped.
-static void rewind_undelivered(Consumer *consumer) {
-    g_autoptr(Partitions) starts = rd_kafka_topic_partition_list_new(0);
-    for (guint i = 0; i < consumer->shares->len; i++) {
-        const Share *share = consumer->shares->pdata[i];
-        if (share->state == SHARE_READING && !share->delivered)
-            add_position(starts, share, ledger_position(share->ledger));
-    }
-    if (starts->cnt > 0)
-        complain(consumer, rd_kafka_seek_partitions(kafka_handle(consumer->kafka), starts, -1));
-}
-
 static void assign(Consumer *consumer, Partitions *partitions) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) standings =
@@ -145,7 +130,6 @@ static void give_up(Consumer *consumer, const Partitions *partitions) {
 static void on_rebalance(G_GNUC_UNUSED rd_kafka_t *handle, rd_kafka_resp_err_t change,
                          Partitions *partitions, void *kafka) {
     Consumer *consumer = kafka_owner(kafka);
-    rewind_undelivered(consumer);
     if (change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS)
         assign(consumer, partitions);
     else
@@ -229,7 +213,6 @@ static Record *receive(Consumer *consumer, const rd_kafka_message_t *message) {
         return NULL;
     if (!message->err) {
         Record record = kafka_record(message, consumer->headers);
-        share->delivered = true;
         return ledger_admit(share->ledger, &record);
     }
     if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {

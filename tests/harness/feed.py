@@ -8,6 +8,14 @@ from harness import kafka
 from harness.program import Daemon, counters, lines, opfeed, parse_lines, until
 from harness.servers import addresses, engine
 
+SMALL_AND_QUICK = {
+    "OPFEED_INDEX_COUNT": "2",
+    "OPFEED_INDEX_REPLICAS": "0",
+    "OPFEED_INDEX_REFRESH_MS": "200",
+    "OPFEED_KAFKA_PARTITIONS": "4",
+    "OPFEED_RUN_LINGER_MS": "20",
+}
+
 
 def key_of(document):
     return document["organization_id"], document["operation_id"]
@@ -18,24 +26,19 @@ def as_text(events):
 
 
 class Feed(contextlib.AbstractContextManager):
-    def __init__(self):
+    def __init__(self, usual_settings=False):
         self.prefix = "t" + secrets.token_hex(5)
         self.topic = f"{self.prefix}.events"
-        self.env = addresses() | {
-            "OPFEED_PREFIX": self.prefix,
-            "OPFEED_INDEX_COUNT": "2",
-            "OPFEED_INDEX_REPLICAS": "0",
-            "OPFEED_INDEX_REFRESH_MS": "200",
-            "OPFEED_KAFKA_PARTITIONS": "4",
-            "OPFEED_RUN_LINGER_MS": "20",
-        }
+        self.env = addresses() | ({} if usual_settings else SMALL_AND_QUICK)
+        self.env["OPFEED_PREFIX"] = self.prefix
         self.daemons = []
         self.sent = []  # the valid events, which the feed must come to equal the fold of
 
     def __exit__(self, *_):
         for daemon in self.daemons:
-            daemon.kill()
-            print(daemon.log[-3000:])
+            if daemon.process.poll() is None:
+                daemon.kill()
+                print(daemon.log[-3000:])
         for index in self.indices():
             engine("DELETE", f"/{index}")
 

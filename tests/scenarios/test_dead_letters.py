@@ -25,7 +25,11 @@ def test_a_letter_keeps_the_key_bytes_and_headers(feed):
     assert "secret" not in log
 
     (letter,) = feed.letters()
-    assert {"key": letter.key(), "value": letter.value(), "headers": letter.headers()[:3]} == original
+    assert {
+        "key": letter.key(),
+        "value": letter.value(),
+        "headers": letter.headers()[:3],
+    } == original
     (row,) = listed(feed)
     assert (row["topic"], row["partition"], row["offset"]) == (feed.topic, 2, 0)
     assert (row["member"], row["reason"]) == ("purpose", "is not valid UTF-8")

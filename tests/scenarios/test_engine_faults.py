@@ -70,15 +70,14 @@ def test_index_blocked(feed):
 def test_disk_full(feed):
     disk = "cluster.routing.allocation.disk"
     marks = {f"{disk}.watermark.{mark}": "100pb" for mark in ["low", "high", "flood_stage"]}
-    watching = {f"{disk}.threshold_enabled": True, "cluster.info.update.interval": "10s"}
 
     @contextlib.contextmanager
     def full():
-        with servers.cluster_settings(marks | watching):
+        with servers.cluster_settings(marks | {f"{disk}.threshold_enabled": True}):
             until(lambda: len(engine("GET", f"/{feed.prefix}/_settings/*.read_only_allow*")) == 2)
             yield
-            engine("PUT", "/_cluster/settings", {"transient": dict.fromkeys(marks, "1kb")})
-            until(lambda: not engine("GET", "/_cluster/state/blocks")["blocks"])
+        engine("PUT", "/_all/_settings", {"index.blocks.read_only_allow_delete": None})
+        engine("PUT", "/_cluster/settings", {"persistent": {"cluster.blocks.create_index": None}})
 
     rides_out(feed, full(), "429 cluster_block")
 
@@ -138,7 +137,9 @@ def test_a_request_that_is_too_large_is_split(bare):
     feed = bare.init("--kafka-partitions", 1)
     feed.publish([payment(f"op-{n}", purpose="я" * 4000) for n in range(1000)])
     feed.publish([payment("last", last_of_all=True)])
-    daemon = feed.running("--run-bulk-kib", 65536, "--run-linger-ms", 60000, "--run-shutdown-ms", 90000)
+    daemon = feed.running(
+        "--run-bulk-kib", 65536, "--run-linger-ms", 60000, "--run-shutdown-ms", 90000
+    )
     counts = daemon.await_log("last_of_all").stop()
     assert counts["splits"] > 0, "the engine needs the limit that tests/run gives it"
     feed.converges()
@@ -175,7 +176,9 @@ def remake(index, change=lambda properties: None):
     old = engine("GET", f"/{index}")[index]
     change(old["mappings"]["properties"])
     engine("DELETE", f"/{index}")
-    engine("PUT", f"/{index}", old | {"settings": {"analysis": old["settings"]["index"]["analysis"]}})
+    engine(
+        "PUT", f"/{index}", old | {"settings": {"analysis": old["settings"]["index"]["analysis"]}}
+    )
 
 
 @pytest.mark.either_engine

@@ -22,13 +22,14 @@ def test_rebalances_and_kills_under_load(feed):
     feed.converges()
 
 
-def test_a_rebalance_loses_nothing_that_a_full_daemon_had_fetched(feed):
+def test_a_rebalance_loses_nothing_that_a_full_daemon_had_fetched(bare):
+    feed = bare.init("--kafka-partitions", 12)
     settings = f"/{feed.prefix}/_settings"
     engine("PUT", settings, {"index.blocks.write": True})
     feed.publish(generated(3000))
     first = feed.running("--run-pending-mib", 1).await_log("index_retry")
-    feed.running().stop()
-    until(lambda: first.log.count("holding 4") == 2)
+    feed.running("--run-shutdown-ms", 0).stop()
+    until(lambda: first.log.count("holding 12") == 2)
     engine("PUT", settings, {"index.blocks.write": None})
     feed.converges()
 
