@@ -57,6 +57,9 @@ target_compile_definitions(opfeed PRIVATE OPFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opfeed PRIVATE aggregator feed bench)
 install(TARGETS opfeed)
 
+add_executable(bench-latency tools/bench/feed/latency.c)
+target_link_libraries(bench-latency PRIVATE feed)
+
 if(OPFEED_TESTS)
   add_subdirectory(tests)
 endif()

@@ -9,7 +9,7 @@ void clause_write(GString *out, const char *pattern, const char *text) {
             g_string_append_c(out, *pattern == '\'' ? '"' : *pattern);
 }
 
-// `search_text` holds each word both as it was written and as its stem.
+// `words` gives each word both as it was written and as its stem, in the index and in a query.
 #define MATCH(kind, analyzer, options)                                                             \
     "{'" kind "':{'search_text':{'query':$,'analyzer':'" analyzer "'" options "}}}"
 #define EVERY ",'operator':'and'"
@@ -20,7 +20,7 @@ void clause_write(GString *out, const char *pattern, const char *text) {
           ",'fuzzy_rewrite':'constant_score'"
 
 void clause_word(GString *out, const char *word) {
-    clause_write(out, MATCH("match", "stems", EVERY), word);
+    clause_write(out, MATCH("match", "words", EVERY), word);
 }
 
 void clause_word_start(GString *out, const char *word) {
@@ -35,7 +35,7 @@ void clause_word_misspelt(GString *out, const char *word) {
 }
 
 void clause_number(GString *out, const char *number) {
-    clause_write(out, MATCH("match_phrase", "stems", ""), number);
+    clause_write(out, MATCH("match_phrase", "words", ""), number);
 }
 
 void clause_amount(GString *out, const char *scaled) {
@@ -46,7 +46,7 @@ void clause_counterparty(GString *out, const char *text) {
     clause_open_any(out);
     clause_write(out, "{'term':{'counterparty.tax_id':$}},{'term':{'counterparty.account':$}}",
                  text);
-    clause_write(out, "{'match':{'search_counterparty':{'query':$,'analyzer':'stems'" EVERY "}}}",
+    clause_write(out, "{'match':{'search_counterparty':{'query':$,'analyzer':'words'" EVERY "}}}",
                  text);
     clause_close(out);
 }

@@ -8,8 +8,12 @@
 
 enum { PAGE_SIZE_LIMIT = 1000 };
 
-// The last key is unique within an organization.
+// The last key is unique within an organization. The first changes no order, but a search stops
+// early only if its sort is the same as the index's.
 #define PAGE_SORT "{'organization_id':'asc'},{'created_at':'desc'},{'operation_id':'desc'}"
+#define PAGE_INDEX_SORT                                                                            \
+    "\"sort.field\":[\"organization_id\",\"created_at\",\"operation_id\"],"                        \
+    "\"sort.order\":[\"asc\",\"desc\",\"desc\"]"
 
 typedef enum { ORDER_NEWEST, ORDER_RELEVANCE } Order;
 

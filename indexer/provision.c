@@ -1,6 +1,7 @@
 #include "indexer/provision.h"
 
 #include "indexer/bucket.h"
+#include "indexer/page.h"
 #include "schemas/embedded.h"
 
 #include <string.h>
@@ -38,11 +39,13 @@ static char *index_body(const Settings *settings, json_object *analysis,
     json_object_object_add(mapping, "_meta", json_parse(meta->str, meta->len));
     return g_strdup_printf("{\"settings\":{\"number_of_shards\":%s,\"number_of_replicas\":%s,"
                            "\"refresh_interval\":\"%sms\",\"translog.durability\":\"request\","
-                           "\"analysis\":%s},\"mappings\":%s}",
+                           "%s\"analysis\":%s},\"mappings\":%s}",
                            settings_text(settings, SETTING_INDEX_SHARDS),
                            settings_text(settings, SETTING_INDEX_REPLICAS),
-                           settings_text(settings, SETTING_INDEX_REFRESH_MS), json_text(analysis),
-                           json_text(mapping));
+                           settings_text(settings, SETTING_INDEX_REFRESH_MS),
+                           settings_integer(settings, SETTING_INDEX_SORTED) ? PAGE_INDEX_SORT ","
+                                                                            : "",
+                           json_text(analysis), json_text(mapping));
 }
 
 typedef void AliasVisit(void *context, const char *index, const char *alias, const char *options);

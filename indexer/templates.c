@@ -28,12 +28,16 @@ static void write_range(GString *out, const char *name, const char *pattern) {
     end_section(out, name);
 }
 
+// A list that is missing or empty allows anything.
 static void write_any_of(GString *out, const char *name, const char *field) {
-    g_autofree char *first = g_strconcat(name, ".0", NULL);
-    begin_section(out, first);
-    clause_write(out, "{'terms':{$: ", field);
-    g_string_append_printf(out, "{{#toJson}}%s{{/toJson}} }}", name);
-    end_section(out, first);
+    clause_open_any(out);
+    clause_write(out, "{'match_none':{}}", NULL);
+    begin_section(out, name);
+    clause_write(out, "{'term':{$:'{{.}}'}}", field);
+    end_section(out, name);
+    g_string_append_printf(out, "{{^%s}},{\"match_all\":{}}", name);
+    end_section(out, name);
+    clause_close(out);
 }
 
 static void write_filters(GString *out) {

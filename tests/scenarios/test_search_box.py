@@ -1,0 +1,95 @@
+"""The labelled queries of tests/cases/search, against the real engine."""
+
+import json
+import re
+
+import pytest
+from harness import reader
+from harness.events import payment
+from harness.feed import Feed
+from harness.program import CHECKOUT
+
+
+def rows(name, separator):
+    text = (CHECKOUT / "tests/cases/search" / name).read_text()
+    lines = [line for line in text.splitlines() if line and not re.match("#+ ", line)]
+    return [[cell.strip() for cell in line.split(separator)] for line in lines]
+
+
+def operation(name, amount, party, purpose, more="{}"):
+    value, currency = amount.split()
+    members = json.loads(more)
+    members["counterparty"] = members.get("counterparty", {}) | {"name": party}
+    return payment(name, value=value, currency=currency, purpose=purpose, **members)
+
+
+OPERATIONS = [operation(*row) for row in rows("operations.txt", "|")]
+QUERIES = rows("queries.txt", "=>")
+
+
+@pytest.fixture(scope="module")
+def feed():
+    with Feed() as feed:
+        # A neighbour in the same shard has it all too, and what the queries must not find.
+        near = [payment(f"near-{n}", purpose=f"аредн{chr(0x430 + n)} вертолет") for n in range(32)]
+        neighbours = [each | {"organization_id": "org-2"} for each in OPERATIONS + near]
+        feed.init("--indices", 1).load(OPERATIONS + neighbours)
+        yield feed
+
+
+def ids(documents):
+    return [each["operation_id"] for each in documents]
+
+
+def test_each_query_finds_exactly_its_operations(feed):
+    found = {text: sorted(ids(feed.search("org-1", "--", text))) for text, _ in QUERIES}
+    assert {
+        text: found[text] for text, want in QUERIES if found[text] != sorted(want.split())
+    } == {}
+    assert len(found) >= 100
+
+
+def test_the_stored_template_agrees_with_search(feed):
+    # The tests' reader knows no currencies, and no amounts or accounts in groups.
+    grouped = r"(?<![\d.])\d{1,3}[ .,']\d{3}\b|[$₽]|\d ?(р|USD)|0-00$|[^\d],"
+    plain = [text for text, _ in QUERIES if not re.search(grouped, text) and "810 9" not in text]
+    plain = [text for text in plain if re.search(r"\w", text)]
+    assert len(plain) >= 100
+    for text in plain:
+        assert reader.search(feed, "org-1", text) == feed.search("org-1", "--", text), text
+
+    for text, number in [
+        ("120 000", {"pieces": ["120", "000"], "scaled": ["1200000000"]}),
+        ("7701 234567", {"pieces": ["7701", "234567"], "joined": "7701234567"}),
+    ]:
+        found = list(reader.pages(feed, "search", "org-1", {"numbers": [number]}))
+        assert found == feed.search("org-1", text) != []
+
+
+def test_close_spellings_are_offered_only_when_nothing_matches(feed):
+    assert "close spellings" in feed("search", "--org", "org-1", "аредна").stderr
+    assert feed("search", "--org", "org-1", "аренда").stderr == ""
+
+
+def test_relevance_puts_the_payee_and_the_exact_form_first(feed):
+    def best(text):
+        return ids(feed.search("org-1", "--order", "relevance", text))
+
+    assert best("гидро") == ["power", "glued"]
+    assert best("мебель")[0] == "furniture"
+    assert best("процент")[-1] == "loan-given"  # it has only a word that starts so
+    assert best("займа") == ["loan", "loan-given"]
+    assert best("заём") == ["loan-given", "loan"]
+    assert best("12") == ["parking", "salaries"]
+
+
+@pytest.mark.parametrize(
+    "text, complaint", [("я" * 501, "500 characters"), ("a " * 33, "32 words"), (b"\xff", "UTF-8")]
+)
+def test_text_past_the_limits_is_refused(feed, text, complaint):
+    assert complaint in feed("search", "--org", "org-1", text, status=2).stderr
+
+
+def test_the_longest_text_allowed_is_searched(feed):
+    assert feed.search("org-1", "электроэнергия " * 31 + "я") == []
+    assert feed.search("org-1", "1-" * 249 + "1") == feed.search("org-1", "q-" * 250) == []

@@ -1,0 +1,137 @@
+// bench-latency ROUNDS: times the feed's queries on what `opfeed generate` made, through the code
+// that `search` and `totals` use. Each round asks every kind once, so all meet the same load.
+#include "indexer/page.h"
+#include "indexer/totals.h"
+#include "tools/feed/box.h"
+#include "tools/feed/filter.h"
+
+#include <stdio.h>
+
+enum { PAGE_SIZE = 20, HISTORY_DAYS = 5 * 365 - 30, DAY_MS = 86400000 };
+
+typedef enum { TRIVIAL, PAGE, DEEP, PRESET, WORDS, TYPO, AMOUNT, TOTALS, MONTHS } Kind;
+
+static const struct {
+    const char *name;
+    Kind kind;
+    const char *organization;
+    bool all;
+} cases[] = {
+    {"A query that matches nothing", TRIVIAL, "org-1", true},
+    {"First page", PAGE, "org-1", false},
+    {"First page, a tenth of the history", PAGE, "org-4", false},
+    {"First page, `--all`", PAGE, "org-1", true},
+    {"First page, `--all`, a tenth of the history", PAGE, "org-4", true},
+    {"A page at a random depth", DEEP, "org-1", true},
+    {"A preset", PRESET, "org-1", true},
+    {"Words", WORDS, "org-1", true},
+    {"Words with a typo (two requests)", TYPO, "org-1", true},
+    {"An amount", AMOUNT, "org-1", true},
+    {"Totals of the last six months", TOTALS, "org-1", false},
+    {"Totals of all history", TOTALS, "org-1", true},
+    {"Totals of all history, by month", MONTHS, "org-1", true},
+};
+
+static const char *const presets[] = {"transfers", "payments", "card-debits", "incoming",
+                                      "unfinished"};
+static const char *const words[] = {
+    "аренды",       "оплата мебели",    "налоговый платеж",     "возврат займа",
+    "кофейня зерн", "аванс щебень",     "ладога монтаж кабель", "заработная плата март",
+    "ре",           "срочно картриджи", "договор 4512",         "страховые взносы 2023"};
+static const char *const typos[] = {"аредна",  "оплата мебили", "налоговй платеж",
+                                    "кофейян", "элетроэнергия", "ладгоа монтаж"};
+
+typedef struct {
+    Settings *settings;
+    Elastic *elastic;
+    GTimeZone *zone;
+    GRand *random;
+} Bench;
+
+#define ONE_OF(bench, list) (list)[g_rand_int_range((bench)->random, 0, G_N_ELEMENTS(list))]
+
+static Query *new_query(const Bench *bench, const char *organization) {
+    return query_new(settings_text(bench->settings, SETTING_PREFIX), organization);
+}
+
+static void fetch(const Bench *bench, const Query *query, const char *cursor, Page *page) {
+    g_autoptr(GError) error = NULL;
+    if (!page_fetch(bench->elastic, query, (PagePlan){ORDER_NEWEST, PAGE_SIZE, cursor}, page,
+                    &error))
+        g_error("%s", error->message);
+}
+
+// A page from a random day, for its cursor or for an amount that exists.
+static void fetch_sample(const Bench *bench, const char *organization, Page *page) {
+    g_autoptr(Query) query = new_query(bench, organization);
+    int64_t days = g_rand_int_range(bench->random, 0, HISTORY_DAYS);
+    query_require_at_most(query, "created_at", g_get_real_time() / 1000 - days * DAY_MS);
+    fetch(bench, query, NULL, page);
+    g_assert(page->next_cursor);
+}
+
+static double time_case(const Bench *bench, size_t place) {
+    Kind kind = cases[place].kind;
+    g_auto(Page) sample = {0};
+    if (kind == DEEP || kind == AMOUNT)
+        fetch_sample(bench, cases[place].organization, &sample);
+
+    int64_t start_us = g_get_monotonic_time();
+    g_autoptr(Query) query = new_query(bench, cases[place].organization);
+    Filtering filtering = filtering_begin(query, bench->settings, bench->zone);
+    if (!cases[place].all)
+        filtering_add_window(&filtering, g_get_real_time() / 1000);
+    if (kind == TRIVIAL)
+        query_require_nothing(query);
+    if (kind == PRESET)
+        filtering_add_preset(&filtering, ONE_OF(bench, presets), NULL);
+    if (kind == WORDS || kind == TYPO)
+        box_apply(query, kind == WORDS ? ONE_OF(bench, words) : ONE_OF(bench, typos), NULL);
+    if (kind == AMOUNT)
+        box_apply(query,
+                  json_string(json_path(sample.documents->pdata[0], "amount", "value", NULL)),
+                  NULL);
+
+    if (kind == TOTALS || kind == MONTHS) {
+        g_autoptr(GArray) totals =
+            totals_fetch(bench->elastic, query, SPELLING_EXACT,
+                         kind == MONTHS ? BY_MONTH : BY_NOTHING, bench->zone, NULL);
+        g_assert(totals && totals->len > 0);
+    } else {
+        g_auto(Page) page;
+        fetch(bench, query, kind == DEEP ? sample.next_cursor : NULL, &page);
+        g_assert((page.documents->len > 0) == (kind != TRIVIAL));
+    }
+    return (double)(g_get_monotonic_time() - start_us) / 1000;
+}
+
+static int compare_times(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+int main(int count, char **arguments) {
+    guint64 rounds = 0;
+    g_auto(GStrv) environment = g_get_environ();
+    g_autoptr(Settings) settings = settings_load(&(SettingFlags){0}, environment, NULL);
+    if (count != 2 || !settings ||
+        !g_ascii_string_to_unsigned(arguments[1], 10, 1, 100000, &rounds, NULL)) {
+        fputs("Usage: bench-latency ROUNDS, with opfeed's settings in the environment\n", stderr);
+        return 2;
+    }
+    g_autoptr(Elastic) elastic = elastic_new(settings);
+    g_autoptr(GTimeZone) zone = settings_zone(settings, SETTING_FEED_TIMEZONE);
+    g_autoptr(GRand) random = g_rand_new();
+    Bench bench = {settings, elastic, zone, random};
+    g_autofree double *times = g_new(double, rounds *G_N_ELEMENTS(cases));
+    for (size_t round = 0; round < rounds; round++)
+        for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+            times[i * rounds + round] = time_case(&bench, i);
+
+    puts("| Query | p50, ms | p99, ms |\n|---|--:|--:|");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        double *own = times + i * rounds;
+        qsort(own, rounds, sizeof *own, compare_times);
+        printf("| %s | %.1f | %.1f |\n", cases[i].name, own[rounds / 2], own[rounds * 99 / 100]);
+    }
+    return 0;
+}
