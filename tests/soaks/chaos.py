@@ -149,6 +149,8 @@ def main():
     with Feed(usual_settings=True) as feed, Proxy() as proxy:
         feed.env["OPFEED_KAFKA_TOPICS"] = f"{feed.topic},{feed.prefix}.more"
         feed.init().sent = events
+        # So that a killed engine is back in seconds, and there is time for more faults.
+        engine("PUT", f"/{feed.prefix}/_settings", {"translog.flush_threshold_size": "8mb"})
         kafka.send(feed.topic, [JUNK] * 10)
         chaos = Chaos(feed, proxy)
         chaos.run(events, corrected)
