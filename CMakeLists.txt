@@ -58,7 +58,7 @@ target_link_libraries(opfeed PRIVATE aggregator feed bench)
 install(TARGETS opfeed)
 
 add_executable(bench-latency tools/bench/feed/latency.c)
-target_link_libraries(bench-latency PRIVATE feed)
+target_link_libraries(bench-latency PRIVATE aggregator feed)
 
 if(OPFEED_TESTS)
   add_subdirectory(tests)

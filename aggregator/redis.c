@@ -153,3 +153,28 @@ static bool swap_all(void *context, Swap *swaps, size_t count, GError **error) {
 CachePort redis_port(Redis *redis) {
     return (CachePort){redis, redis->url ? swap_all : NULL};
 }
+
+// NULL if Redis is off or fails.
+static redisReply *try_command(Redis *redis, int count, const char **words) {
+    bool sent = redis->url && (redis->connection || open_connection(redis, NULL)) &&
+                redisAppendCommandArgv(redis->connection, count, words, NULL) == REDIS_OK;
+    redisReply *reply = sent ? next_reply(redis, NULL) : NULL;
+    if (!reply)
+        g_clear_pointer(&redis->connection, redisFree);
+    return reply;
+}
+
+static bool shelf_get(void *redis, const char *key, char **value) {
+    g_autoptr(redisReply) reply = try_command(redis, 2, (const char *[]){"GET", key});
+    *value = reply && reply->type == REDIS_REPLY_STRING ? g_strdup(reply->str) : NULL;
+    return reply != NULL;
+}
+
+static void shelf_put(void *context, const char *key, const char *value) {
+    Redis *redis = context;
+    freeReplyObject(try_command(redis, 5, (const char *[]){"SET", key, value, "EX", redis->ttl_s}));
+}
+
+Shelf redis_shelf(Redis *redis) {
+    return (Shelf){redis, shelf_get, shelf_put};
+}

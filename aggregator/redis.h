@@ -1,12 +1,16 @@
-// The cache's port, on a real Redis. It connects when it is first used, and again after a failure.
+// The ports of the cache and of snapshots, on a real Redis. It connects when it is first used, and
+// again after a failure.
 #pragma once
 
 #include "aggregator/cache.h"
+#include "indexer/snapshot.h"
 
 typedef struct Redis Redis;
 
 Redis *redis_new(const Settings *settings);
 void redis_free(Redis *redis);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redis, redis_free)
 
-// A port that does nothing if redis.url is off. The process must ignore SIGPIPE.
+// Each does nothing if redis.url is off. The process must ignore SIGPIPE.
 CachePort redis_port(Redis *redis);
+Shelf redis_shelf(Redis *redis);

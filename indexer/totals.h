@@ -23,8 +23,31 @@ typedef struct {
     char *status;
     int64_t count;
     __extension__ unsigned __int128 scaled;
+    int64_t sequences; // the sum of the documents' sequence numbers, from totals_fetch_months
 } Total;
 
-// An array of Total, sorted by its four keys. Days and months are those of `zone`.
-GArray *totals_fetch(Elastic *elastic, const Query *query, Spelling spelling, Grouping by,
-                     GTimeZone *zone, GError **error);
+typedef struct {
+    const Query *query;
+    Spelling spelling;
+    Grouping by;
+    const char *zone; // of days and months
+} TotalsPlan;
+
+// An empty array of Total, which owns their strings.
+GArray *totals_new(void);
+
+// By their four keys.
+int total_compare(const void *a, const void *b);
+
+// An array of Total, in that order.
+GArray *totals_fetch(Elastic *elastic, TotalsPlan plan, GError **error);
+
+// The same by month, for only those that `months` lists, such as "2026-03".
+GArray *totals_fetch_months(Elastic *elastic, TotalsPlan plan, const GPtrArray *months,
+                            GError **error);
+
+// Appends a clause for the operations of any of those months.
+void totals_write_months(GString *out, const GPtrArray *months, const char *zone);
+
+// The engine's sums are exact below this.
+#define TOTALS_EXACT_BELOW 9e15

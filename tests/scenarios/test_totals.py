@@ -9,11 +9,13 @@ import pytest
 from harness.events import event, generated, payment
 from harness.feed import Feed
 from harness.program import parse_lines
+from harness.servers import closed_port, redis
 
 pytestmark = pytest.mark.either_engine
 
 ZONE = "America/Toronto"
 LARGEST = "99999999999999.9999"
+SNAPSHOTS = ["--all", "--feed-snapshot-operations", 1]
 
 
 def local(document):
@@ -75,12 +77,63 @@ def test_totals_count_what_search_shows(bank, words):
     check_sums(bank, shown, None, *words.split())
 
 
-def test_a_late_correction_of_a_closed_month_shows(feed):
-    feed.load([payment(name, created_at="2024-01-15T00:00:00Z", status="posted") for name in "ab"])
-    row = {"currency": "RUB", "direction": "debit", "status": "posted", "count": 2}
-    assert totals(feed, "--all") == [row | {"value": "200.00"}]
-    feed.load([event("a", 1, amount={"value": "0.5", "currency": "RUB"})])
-    assert feed("totals", "--org", "org-1", "--all", "--by", "month", "--csv").stdout.split() == [
+@pytest.mark.parametrize("by", [None, "month"])
+def test_snapshots_give_the_same_sums(bank, by):
+    for _ in range(2):
+        check_sums(bank, bank.rows, by, *SNAPSHOTS)
+
+
+def old(name, month, **members):
+    return payment(name, created_at=f"2024-{month:02}-15T00:00:00Z", status="posted", **members)
+
+
+def visible(feed):
+    return [document for document in feed.fold() if document["visible"]]
+
+
+def test_a_late_change_to_an_old_month_shows_through_a_snapshot(feed):
+    feed.load([old("a", 1), old("b", 1), old("c", 2), old("d", 3), old("e", 4)])
+    for changes in [
+        [],
+        [event("a", 1, amount={"value": "0.5", "currency": "RUB"})],
+        [event("b", 1, status="cancelled", correction=True)],
+        [event("c", 1, created_at="2024-03-01T12:00:00Z")],
+        [event("e", 1, erase=True), old("f", 4, value="7")],
+        [event("f", 1, hidden=True)],
+    ]:
+        feed.load(changes)
+        check_sums(feed, visible(feed), "month", *SNAPSHOTS)
+
+
+def test_unchanged_months_are_not_summed_again_and_redis_is_not_trusted(feed, proxy):
+    def requests(*words):
+        proxy.seen.clear()
+        check_sums(feed, visible(feed), None, *SNAPSHOTS, *words)
+        return proxy.seen[200]
+
+    feed.load([old("a", 1), old("b", 2)])
+    assert (requests(), requests()) == (3, 1)
+    (key,) = redis("KEYS", f"{feed.prefix}-*:totals:*").split()
+    redis("SET", key, redis("GET", key).replace("1000000", "2000000"))
+    assert (requests(), requests()) == (3, 1)
+    with closed_port() as port:
+        assert requests("--redis-url", f"redis://127.0.0.1:{port}") == 2
+
+
+def test_an_operation_that_changes_month_between_two_requests_counts_once(feed, proxy):
+    def move_after(forward):
+        reply = forward()
+        proxy.choose_fault = lambda path: None
+        feed.load([event("a", 1, created_at="2024-02-01T12:00:00Z")])
+        return reply
+
+    feed.load([old("a", 1), old("b", 2)])
+    totals(feed, *SNAPSHOTS)
+    feed.load([old("c", 2)])
+    proxy.choose_fault = lambda path: move_after
+    assert feed(
+        "totals", "--org", "org-1", "--by", "month", "--csv", *SNAPSHOTS
+    ).stdout.split() == [
         "month,currency,direction,status,count,value",
-        "2024-01,RUB,debit,posted,2,100.50",
+        "2024-02,RUB,debit,posted,3,300.00",
     ]

@@ -1,8 +1,10 @@
 // What a release stored must open in every later one. tests/stored holds a sample of each version.
 #include "aggregator/cache.h"
+#include "aggregator/operation/money.h"
 #include "aggregator/operation/stored.h"
 #include "aggregator/rules.h"
 #include "aggregator/stream/letter.h"
+#include "indexer/snapshot.h"
 #include "tests/support/sample.h"
 #include "tests/unit/check.h"
 
@@ -61,6 +63,18 @@ static void a_redis_entry_of_version_1_opens_only_whole(void) {
     }
 }
 
+static void a_snapshot_of_totals_of_version_1_opens_whole(void) {
+    g_autoptr(json_object) sample = check_json_file("tests/stored/v1/totals-snapshot.json");
+    g_autoptr(GArray) rows = snapshot_read(text_of(sample, "key"), text_of(sample, "value"));
+    g_autoptr(GArray) misplaced = snapshot_read("another key", text_of(sample, "value"));
+    if (!CHECK(rows->len == 2 && misplaced->len == 0, "%u rows", rows->len))
+        return;
+    const Total *row = &g_array_index(rows, Total, 1);
+    CHECK_TEXT(row->group, "2026-03");
+    CU_ASSERT(row->count == 25 && row->scaled == (MoneySum)25 * (MONEY_SCALED_LIMIT - 1) &&
+              row->sequences == 300);
+}
+
 static void index_metadata_of_version_1_opens_whole(void) {
     g_autoptr(json_object) indices = check_json_file("tests/stored/v1/indices.json");
     g_autoptr(Generation) generation = generation_read("opfeed", indices, NULL);
@@ -107,6 +121,7 @@ CU_TestInfo format_tests[] = {
     TEST(documents_of_version_1_open_whole),
     TEST(damaged_or_later_claims_are_not_guessed_at),
     TEST(a_redis_entry_of_version_1_opens_only_whole),
+    TEST(a_snapshot_of_totals_of_version_1_opens_whole),
     TEST(index_metadata_of_version_1_opens_whole),
     TEST(dead_letters_of_version_1_open_whole),
     CU_TEST_INFO_NULL,

@@ -1,10 +1,10 @@
-#include "indexer/totals.h"
-
 #include "aggregator/operation/money.h"
+#include "aggregator/redis.h"
 #include "tools/cli/inquiry.h"
 #include "tools/cli/table.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 static bool read_grouping(const Call *call, Grouping *by, GError **error) {
     const char *name = call_value(call, "by");
@@ -59,24 +59,32 @@ static void print_totals(const GArray *totals, const char *group_name, Output ou
     table_end(table);
 }
 
+static GArray *fetch(const Settings *settings, TotalsPlan *plan, GError **error) {
+    g_autoptr(Elastic) elastic = elastic_new(settings);
+    g_autoptr(Redis) redis = redis_new(settings);
+    int64_t least = settings_integer(settings, SETTING_FEED_SNAPSHOT_OPERATIONS);
+    signal(SIGPIPE, SIG_IGN);
+    GArray *totals = snapshot_totals(elastic, *plan, redis_shelf(redis), least, error);
+    if (totals && totals->len == 0 && query_has_words(plan->query)) {
+        g_array_unref(totals);
+        plan->spelling = SPELLING_LOOSE;
+        totals = snapshot_totals(elastic, *plan, redis_shelf(redis), least, error);
+    }
+    signal(SIGPIPE, SIG_DFL);
+    return totals;
+}
+
 static ExitStatus run(const Call *call, GError **error) {
     g_auto(Inquiry) inquiry;
     Grouping by = BY_NOTHING;
     if (!inquiry_read(&inquiry, call, error) || !read_grouping(call, &by, error))
         return EXIT_USAGE;
-    g_autoptr(Elastic) elastic = elastic_new(call->settings);
-    Spelling spelling = SPELLING_EXACT;
-    g_autoptr(GArray) totals =
-        totals_fetch(elastic, inquiry.query, spelling, by, inquiry.zone, error);
-    if (totals && totals->len == 0 && query_has_words(inquiry.query)) {
-        g_array_unref(totals);
-        totals = totals_fetch(elastic, inquiry.query, spelling = SPELLING_LOOSE, by, inquiry.zone,
-                              error);
-    }
+    TotalsPlan plan = {inquiry.query, SPELLING_EXACT, by, g_time_zone_get_identifier(inquiry.zone)};
+    g_autoptr(GArray) totals = fetch(call->settings, &plan, error);
     if (!totals)
         return EXIT_UNFINISHED;
     print_totals(totals, totals_grouping_name(by), inquiry.output);
-    inquiry_remark(&inquiry, totals->len > 0, spelling);
+    inquiry_remark(&inquiry, totals->len > 0, plan.spelling);
     if (totals->len > 0 && inquiry.window_ms && inquiry.output == OUTPUT_TABLE)
         tell("These are of the last %s months; --all or --from goes further back.",
              settings_text(call->settings, SETTING_FEED_WINDOW_MONTHS));

@@ -1,7 +1,7 @@
 // bench-latency ROUNDS: times the feed's queries on what `opfeed generate` made, through the code
 // that `search` and `totals` use. Each round asks every kind once, so all meet the same load.
+#include "aggregator/redis.h"
 #include "indexer/page.h"
-#include "indexer/totals.h"
 #include "tools/feed/box.h"
 #include "tools/feed/filter.h"
 
@@ -9,7 +9,7 @@
 
 enum { PAGE_SIZE = 20, HISTORY_DAYS = 5 * 365 - 30, DAY_MS = 86400000 };
 
-typedef enum { TRIVIAL, PAGE, DEEP, PRESET, WORDS, TYPO, AMOUNT, TOTALS, MONTHS } Kind;
+typedef enum { TRIVIAL, PAGE, DEEP, PRESET, WORDS, TYPO, AMOUNT, TOTALS, MONTHS, SUMS } Kind;
 
 static const struct {
     const char *name;
@@ -30,6 +30,7 @@ static const struct {
     {"Totals of the last six months", TOTALS, "org-1", false},
     {"Totals of all history", TOTALS, "org-1", true},
     {"Totals of all history, by month", MONTHS, "org-1", true},
+    {"Totals of all history, with no snapshot", SUMS, "org-1", true},
 };
 
 static const char *const presets[] = {"transfers", "payments", "card-debits", "incoming",
@@ -46,6 +47,7 @@ typedef struct {
     Elastic *elastic;
     GTimeZone *zone;
     GRand *random;
+    Shelf shelf;
 } Bench;
 
 #define ONE_OF(bench, list) (list)[g_rand_int_range((bench)->random, 0, G_N_ELEMENTS(list))]
@@ -92,10 +94,12 @@ static double time_case(const Bench *bench, size_t place) {
                   json_string(json_path(sample.documents->pdata[0], "amount", "value", NULL)),
                   NULL);
 
-    if (kind == TOTALS || kind == MONTHS) {
+    if (kind >= TOTALS) {
+        TotalsPlan plan = {query, SPELLING_EXACT, kind == MONTHS ? BY_MONTH : BY_NOTHING, "UTC"};
+        int64_t least = settings_integer(bench->settings, SETTING_FEED_SNAPSHOT_OPERATIONS);
         g_autoptr(GArray) totals =
-            totals_fetch(bench->elastic, query, SPELLING_EXACT,
-                         kind == MONTHS ? BY_MONTH : BY_NOTHING, bench->zone, NULL);
+            kind == SUMS ? totals_fetch(bench->elastic, plan, NULL)
+                         : snapshot_totals(bench->elastic, plan, bench->shelf, least, NULL);
         g_assert(totals && totals->len > 0);
     } else {
         g_auto(Page) page;
@@ -121,7 +125,8 @@ int main(int count, char **arguments) {
     g_autoptr(Elastic) elastic = elastic_new(settings);
     g_autoptr(GTimeZone) zone = settings_zone(settings, SETTING_FEED_TIMEZONE);
     g_autoptr(GRand) random = g_rand_new();
-    Bench bench = {settings, elastic, zone, random};
+    g_autoptr(Redis) redis = redis_new(settings);
+    Bench bench = {settings, elastic, zone, random, redis_shelf(redis)};
     g_autofree double *times = g_new(double, rounds *G_N_ELEMENTS(cases));
     for (size_t round = 0; round < rounds; round++)
         for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
