@@ -13,24 +13,24 @@ typedef enum { TRIVIAL, PAGE, DEEP, PRESET, WORDS, TYPO, AMOUNT, TOTALS, MONTHS,
 
 static const struct {
     const char *name;
-    Kind kind;
     const char *organization;
+    Kind kind;
     bool all;
 } cases[] = {
-    {"A query that matches nothing", TRIVIAL, "org-1", true},
-    {"First page", PAGE, "org-1", false},
-    {"First page, a tenth of the history", PAGE, "org-4", false},
-    {"First page, `--all`", PAGE, "org-1", true},
-    {"First page, `--all`, a tenth of the history", PAGE, "org-4", true},
-    {"A page at a random depth", DEEP, "org-1", true},
-    {"A preset", PRESET, "org-1", true},
-    {"Words", WORDS, "org-1", true},
-    {"Words with a typo (two requests)", TYPO, "org-1", true},
-    {"An amount", AMOUNT, "org-1", true},
-    {"Totals of the last six months", TOTALS, "org-1", false},
-    {"Totals of all history", TOTALS, "org-1", true},
-    {"Totals of all history, by month", MONTHS, "org-1", true},
-    {"Totals of all history, with no snapshot", SUMS, "org-1", true},
+    {"A query that matches nothing", "org-1", TRIVIAL, true},
+    {"First page", "org-1", PAGE, false},
+    {"First page, a tenth of the history", "org-4", PAGE, false},
+    {"First page, `--all`", "org-1", PAGE, true},
+    {"First page, `--all`, a tenth of the history", "org-4", PAGE, true},
+    {"A page at a random depth", "org-1", DEEP, true},
+    {"A preset", "org-1", PRESET, true},
+    {"Words", "org-1", WORDS, true},
+    {"Words with a typo (two requests)", "org-1", TYPO, true},
+    {"An amount", "org-1", AMOUNT, true},
+    {"Totals of the last six months", "org-1", TOTALS, false},
+    {"Totals of all history", "org-1", TOTALS, true},
+    {"Totals of all history, by month", "org-1", MONTHS, true},
+    {"Totals of all history, with no snapshot", "org-1", SUMS, true},
 };
 
 static const char *const presets[] = {"transfers", "payments", "card-debits", "incoming",
