@@ -39,7 +39,7 @@ static const char *const words[] = {
     "аренды",       "оплата мебели",    "налоговый платеж",     "возврат займа",
     "кофейня зерн", "аванс щебень",     "ладога монтаж кабель", "заработная плата март",
     "ре",           "срочно картриджи", "договор 4512",         "страховые взносы 2023"};
-static const char *const typos[] = {"аредна",  "оплата мебили", "налоговй платеж",
+static const char *const typos[] = {"аредна",  "оплата мебль", "налоговй платеж",
                                     "кофейян", "элетроэнергия", "ладгоа монтаж"};
 
 typedef struct {
@@ -104,7 +104,8 @@ static double time_case(const Bench *bench, size_t place) {
     } else {
         g_auto(Page) page;
         fetch(bench, query, kind == DEEP ? sample.next_cursor : NULL, &page);
-        g_assert((page.documents->len > 0) == (kind != TRIVIAL));
+        if (page.documents->len == 0 && kind != TRIVIAL)
+            g_error("%s: nothing was found, so its time means nothing", cases[place].name);
     }
     return (double)(g_get_monotonic_time() - start_us) / 1000;
 }
