@@ -66,4 +66,10 @@ void assumptions_check(const Settings *settings, const Generation *generation, K
     if (rules_priorities_differ(settings, generation))
         warn(log, "[priority] is ignored: %s keeps the priorities that it was made with",
              generation->name);
+    g_autoptr(json_object) input = rules_input(settings);
+    if (!json_object_equal(input, generation->input))
+        warn(log,
+             "the time zone or aliases are not those on record for %s; if that is meant, "
+             "run `opfeed init`",
+             generation->name);
 }

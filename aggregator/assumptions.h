@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aggregator/stream/kafka.h"
-#include "indexer/generation.h"
+#include "indexer/catalog.h"
 
 void assumptions_check(const Settings *settings, const Generation *generation, Kafka *kafka,
                        Elastic *elastic, Log *log);

@@ -3,10 +3,9 @@
 #include "aggregator/drain.h"
 #include "aggregator/session.h"
 #include "common/clock.h"
+#include "common/signals.h"
 
 #include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 typedef struct {
@@ -20,19 +19,8 @@ typedef struct {
     bool drained;
 } Daemon;
 
-static int take_over_signals(void) {
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGTERM);
-    sigaddset(&stops, SIGINT);
-    sigprocmask(SIG_BLOCK, &stops, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    return signalfd(-1, &stops, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
 static bool is_signalled(Daemon *daemon) {
-    struct signalfd_siginfo signal;
-    bool signalled = read(daemon->signal_fd, &signal, sizeof signal) > 0;
+    bool signalled = signals_take(daemon->signal_fd);
     daemon->stopping |= signalled;
     return signalled;
 }
@@ -94,7 +82,7 @@ static bool work(Daemon *daemon, Session *session, GError **error) {
 
 bool daemon_run(const Settings *settings, DaemonMode mode, Log *log, GError **error) {
     Daemon daemon = {
-        .settings = settings, .mode = mode, .log = log, .signal_fd = take_over_signals()};
+        .settings = settings, .mode = mode, .log = log, .signal_fd = signals_take_over()};
     bool sound = true;
     while (sound && !daemon.stopping && !daemon.drained) {
         g_autoptr(Session) session = await_session(&daemon, error);
@@ -104,7 +92,6 @@ bool daemon_run(const Settings *settings, DaemonMode mode, Log *log, GError **er
     g_clear_pointer(&daemon.drain, drain_free);
     close(daemon.signal_fd);
     if (sound && mode == DAEMON_DRAIN && !daemon.drained)
-        return error_set(error, ERROR_FAILED,
-                         "stopped by a signal before the drain was done; run it again");
+        return error_set(error, ERROR_FAILED, DRAIN_INTERRUPTED);
     return sound;
 }

@@ -47,7 +47,7 @@ DrainProgress drain_check(Drain *drain, History *history, const Generation *gene
             return DRAIN_UNDER_WAY;
     }
     g_autoptr(GError) cause = NULL;
-    if (!generation_refresh(drain->elastic, generation, &cause)) {
+    if (generation && !catalog_refresh(drain->elastic, generation, &cause)) {
         bool lasting = error_is(cause, ERROR_FAILED) || elastic_status(drain->elastic) == 403;
         if (lasting)
             error_set(error, ERROR_FAILED, "all is written, but cannot be made searchable: %s",

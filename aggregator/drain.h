@@ -3,7 +3,9 @@
 #pragma once
 
 #include "aggregator/stream/history.h"
-#include "indexer/generation.h"
+#include "indexer/catalog.h"
+
+#define DRAIN_INTERRUPTED "stopped by a signal before the drain was done; run it again"
 
 typedef struct Drain Drain;
 
@@ -15,6 +17,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Drain, drain_free)
 typedef enum { DRAIN_UNDER_WAY, DRAIN_DONE, DRAIN_FAILED } DrainProgress;
 
 // It fails, with `error` set, when only gaps are left. It asks the servers a few times a second at
-// most.
+// most. `generation` is NULL for a group that writes none.
 DrainProgress drain_check(Drain *drain, History *history, const Generation *generation,
                           GError **error);

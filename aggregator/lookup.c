@@ -1,5 +1,6 @@
 #include "aggregator/lookup.h"
 
+#include "aggregator/operation/event.h"
 #include "aggregator/operation/stored.h"
 #include "indexer/bucket.h"
 
@@ -31,4 +32,11 @@ bool lookup_operation(Elastic *elastic, const Generation *generation, OperationK
            error_set(error, ERROR_FAILED,
                      "the claims of %s in %s are damaged, or were written by a later opfeed", id,
                      index);
+}
+
+GStrv lookup_split_id(const char *document_id) {
+    g_auto(GStrv) ids = g_strsplit(document_id, "~", 2);
+    bool sound = g_strv_length(ids) == 2 && !event_check_organization_id(ids[0]) &&
+                 !event_check_operation_id(ids[1]);
+    return sound ? g_steal_pointer(&ids) : NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "aggregator/operation/document.h"
 #include "indexer/bulk.h"
-#include "indexer/generation.h"
+#include "indexer/catalog.h"
 
 typedef struct {
     State *state; // a new reference; NULL if there is no document
@@ -12,3 +12,6 @@ typedef struct {
 
 bool lookup_operation(Elastic *elastic, const Generation *generation, OperationKey key,
                       Lookup *found, GError **error);
+
+// The organization's id and the operation's; NULL if opfeed would give no document that id.
+GStrv lookup_split_id(const char *document_id);

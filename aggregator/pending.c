@@ -1,5 +1,6 @@
 #include "aggregator/pending.h"
 
+#include "aggregator/operation/stored.h"
 #include "aggregator/stream/ledger.h"
 
 #include <string.h>
@@ -78,6 +79,16 @@ void pending_free(Pending *pending) {
     g_free(pending);
 }
 
+static State *read_again(const Record *record, EventReader *reader) {
+    if (record->kind == RECORD_CLAIMS)
+        return stored_read(record->value.data, record->value.size);
+    Refusal refusal;
+    const Event *event =
+        event_read(reader, record->value.data, record->value.size, EVENT_NOT_RECEIVED, &refusal);
+    g_assert(event);
+    return state_ref(event->state);
+}
+
 // Only the document can say whose fault an overflow is. Claims that came from Redis are dropped
 // here: their own daemons have not finished them, and will bring them again.
 static void apply_singly(Pending *pending, State *stored, EventReader *reader) {
@@ -86,11 +97,8 @@ static void apply_singly(Pending *pending, State *stored, EventReader *reader) {
     for (GList *held = pending->records.head, *next; held; held = next) {
         next = held->next;
         Record *record = held->data;
-        Refusal refusal;
-        const Event *event = event_read(reader, record->value.data, record->value.size,
-                                        EVENT_NOT_RECEIVED, &refusal);
-        g_assert(event); // it was read before
-        const StateLimit *limit = absorb(pending, event->state);
+        g_autoptr(State) said = read_again(record, reader);
+        const StateLimit *limit = absorb(pending, said);
         if (!limit)
             continue;
         Misfit *misfit = g_new(Misfit, 1);

@@ -118,7 +118,7 @@ static Pending *find_operation(Pipeline *pipeline, OperationKey key, int64_t now
     return pending;
 }
 
-void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms) {
+static void take_event(Pipeline *pipeline, Record *record, int64_t now_ms) {
     pipeline->counters.records++;
     Refusal refusal;
     const Event *event = event_read(pipeline->reader, record->value.data, record->value.size,
@@ -134,8 +134,22 @@ void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms) {
         ledger_finish(record);
 }
 
+void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms) {
+    g_assert(record->kind != RECORD_CLAIMS);
+    if (record->kind == RECORD_EVENT)
+        take_event(pipeline, record, now_ms);
+    else
+        ledger_finish(record);
+}
+
+void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, State *state,
+                         int64_t now_ms) {
+    pending_add(find_operation(pipeline, key, now_ms), record, state);
+}
+
 static void add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pending *pending) {
-    Address address = {pipeline->plan.generation->indices[pending->index].write_alias, pending->id,
+    const GenerationIndex *index = &pipeline->plan.generation->indices[pending->index];
+    Address address = {pipeline->plan.loading ? index->load_alias : index->write_alias, pending->id,
                        pending->organization_id};
     if (kind == BULK_READ) {
         bulk_add_read(body, address);
@@ -306,7 +320,7 @@ bool pipeline_check(const Pipeline *pipeline, GError **error) {
            error_set(
                error, ERROR_FAILED,
                "the engine rejects valid documents, so the mapping of %s is not opfeed's; no event "
-               "was dropped; see \"Rebuilding\" in docs/operating.md",
+               "was dropped; `opfeed replay` makes new indices",
                pipeline->plan.generation->name);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const Settings *settings;
     const Generation *generation;
+    bool loading; // it is not live, and is written through its load aliases
     const Priorities *priorities;
     const Dialect *dialect;
     GRand *random;
@@ -52,6 +53,10 @@ void pipeline_free(Pipeline *pipeline);
 
 // Takes a record that a ledger has admitted.
 void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms);
+
+// The same for RECORD_CLAIMS, which the caller has read into `state`.
+void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, State *state,
+                         int64_t now_ms);
 
 // Sends what is due, or with `flush` all that can be sent. Returns when more will fall due.
 int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush);

@@ -155,26 +155,55 @@ CachePort redis_port(Redis *redis) {
 }
 
 // NULL if Redis is off or fails.
-static redisReply *try_command(Redis *redis, int count, const char **words) {
-    bool sent = redis->url && (redis->connection || open_connection(redis, NULL)) &&
+static redisReply *try_command(Redis *redis, int count, const char **words, GError **error) {
+    bool sent = redis->url && (redis->connection || open_connection(redis, error)) &&
                 redisAppendCommandArgv(redis->connection, count, words, NULL) == REDIS_OK;
-    redisReply *reply = sent ? next_reply(redis, NULL) : NULL;
+    redisReply *reply = sent ? next_reply(redis, error) : NULL;
     if (!reply)
         g_clear_pointer(&redis->connection, redisFree);
     return reply;
 }
 
 static bool shelf_get(void *redis, const char *key, char **value) {
-    g_autoptr(redisReply) reply = try_command(redis, 2, (const char *[]){"GET", key});
+    g_autoptr(redisReply) reply = try_command(redis, 2, (const char *[]){"GET", key}, NULL);
     *value = reply && reply->type == REDIS_REPLY_STRING ? g_strdup(reply->str) : NULL;
     return reply != NULL;
 }
 
 static void shelf_put(void *context, const char *key, const char *value) {
     Redis *redis = context;
-    freeReplyObject(try_command(redis, 5, (const char *[]){"SET", key, value, "EX", redis->ttl_s}));
+    freeReplyObject(
+        try_command(redis, 5, (const char *[]){"SET", key, value, "EX", redis->ttl_s}, NULL));
 }
 
 Shelf redis_shelf(Redis *redis) {
     return (Shelf){redis, shelf_get, shelf_put};
+}
+
+static bool unlink_keys(Redis *redis, const redisReply *keys, GError **error) {
+    g_autofree const char **words = g_new(const char *, keys->elements + 1);
+    words[0] = "UNLINK";
+    for (size_t i = 0; i < keys->elements; i++)
+        words[i + 1] = keys->element[i]->str;
+    g_autoptr(redisReply) reply = try_command(redis, (int)keys->elements + 1, words, error);
+    return reply != NULL;
+}
+
+bool redis_forget(Redis *redis, const char *generation, GError **error) {
+    g_autofree char *pattern = g_strconcat(generation, "[-:]*", NULL);
+    char cursor[32] = "0";
+    while (redis->url) {
+        g_autoptr(redisReply) found = try_command(
+            redis, 6, (const char *[]){"SCAN", cursor, "MATCH", pattern, "COUNT", "1000"}, error);
+        if (!found)
+            return false;
+        if (found->elements != 2 || !found->element[0]->str)
+            return fail(redis, "an unexpected reply", error);
+        if (found->element[1]->elements > 0 && !unlink_keys(redis, found->element[1], error))
+            return false;
+        g_strlcpy(cursor, found->element[0]->str, sizeof cursor);
+        if (g_str_equal(cursor, "0"))
+            break;
+    }
+    return true;
 }

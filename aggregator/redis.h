@@ -14,3 +14,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redis, redis_free)
 // Each does nothing if redis.url is off. The process must ignore SIGPIPE.
 CachePort redis_port(Redis *redis);
 Shelf redis_shelf(Redis *redis);
+
+// Deletes every key of the generation with that name.
+bool redis_forget(Redis *redis, const char *generation, GError **error);

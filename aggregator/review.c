@@ -25,7 +25,7 @@ static bool judge(Review *review, const Record *original, LetterState *state, GE
     if (!event || !event->state)
         return true;
     if (!review->generation)
-        review->generation = generation_find_live(
+        review->generation = catalog_find_live(
             review->elastic, settings_text(review->settings, SETTING_PREFIX), error);
     Lookup found;
     if (!review->generation ||

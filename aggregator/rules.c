@@ -6,10 +6,30 @@ static bool refuse_entry(const char *section, const char *key, const char *reaso
     return error_set(error, ERROR_USAGE, "[%s] %s: %s", section, key, reason);
 }
 
+static const SectionId sections[ALIAS_KINDS] = {[ALIAS_STATUS] = SECTION_STATUS_ALIASES,
+                                                [ALIAS_DIRECTION] = SECTION_DIRECTION_ALIASES,
+                                                [ALIAS_CURRENCY] = SECTION_CURRENCY_ALIASES};
+
+json_object *rules_input(const Settings *settings) {
+    json_object *input = json_object_new_object();
+    const char *zone = settings_text(settings, SETTING_INPUT_TIMEZONE);
+    if (*zone)
+        json_object_object_add(input, "timezone", json_object_new_string(zone));
+    for (AliasKind kind = 0; kind < ALIAS_KINDS; kind++) {
+        const GPtrArray *entries = settings_section(settings, sections[kind]);
+        for (guint i = 0; i < entries->len; i++) {
+            const SettingEntry *entry = entries->pdata[i];
+            g_autofree char *theirs = g_utf8_casefold(entry->key, -1);
+            g_autofree char *ours = g_ascii_strdown(entry->value, -1);
+            g_autofree char *name =
+                g_strjoin(".", section_table[sections[kind]].name, theirs, NULL);
+            json_object_object_add(input, name, json_object_new_string(ours));
+        }
+    }
+    return input;
+}
+
 Dialect *rules_dialect(const Settings *settings, GError **error) {
-    static const SectionId sections[ALIAS_KINDS] = {[ALIAS_STATUS] = SECTION_STATUS_ALIASES,
-                                                    [ALIAS_DIRECTION] = SECTION_DIRECTION_ALIASES,
-                                                    [ALIAS_CURRENCY] = SECTION_CURRENCY_ALIASES};
     g_autoptr(GTimeZone) zone = settings_zone(settings, SETTING_INPUT_TIMEZONE);
     g_autoptr(Dialect) dialect = dialect_new(zone);
     for (AliasKind kind = 0; kind < ALIAS_KINDS; kind++) {
@@ -51,11 +71,15 @@ Priorities *rules_priorities_of(const Generation *generation, GError **error) {
     return g_steal_pointer(&priorities);
 }
 
-bool rules_priorities_differ(const Settings *settings, const Generation *generation) {
+json_object *rules_priorities_json(const Settings *settings) {
     g_autoptr(Priorities) priorities = rules_priorities(settings, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     priorities_write(text, priorities);
-    g_autoptr(json_object) given = json_parse(text->str, text->len);
+    return json_parse(text->str, text->len);
+}
+
+bool rules_priorities_differ(const Settings *settings, const Generation *generation) {
+    g_autoptr(json_object) given = rules_priorities_json(settings);
     return json_object_object_length(given) > 0 &&
            !json_object_equal(given, generation->priorities);
 }

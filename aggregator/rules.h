@@ -3,10 +3,17 @@
 
 #include "aggregator/operation/dialect.h"
 #include "aggregator/operation/priority.h"
+#include "common/settings.h"
 #include "indexer/generation.h"
 
 Dialect *rules_dialect(const Settings *settings, GError **error);
 Priorities *rules_priorities(const Settings *settings, GError **error);
+
+// The settings that make the dialect, as one flat JSON object in which spelling does not count.
+json_object *rules_input(const Settings *settings);
+
+// The settings' priorities, which are sound, as a JSON object.
+json_object *rules_priorities_json(const Settings *settings);
 
 // Daemons take their priorities from the generation, so that no two can disagree.
 Priorities *rules_priorities_of(const Generation *generation, GError **error);

@@ -1,10 +1,14 @@
 #include "aggregator/session.h"
 
 #include "aggregator/assumptions.h"
+#include "aggregator/engine.h"
 #include "aggregator/redis.h"
 #include "aggregator/rules.h"
 #include "aggregator/stream/consumer.h"
+#include "aggregator/watch.h"
 #include "common/clock.h"
+#include "indexer/aliases.h"
+#include "indexer/catalog.h"
 
 #include <inttypes.h>
 
@@ -12,6 +16,7 @@ enum {
     RECORDS_PER_TURN = 500,
     LONGEST_WAIT_MS = 50,
     LOOK_EVERY_MS = 3000,
+    GLANCE_EVERY_MS = 100,  // at the aliases, while writes fail or a switch is under way
     LOOK_TIMEOUT_MS = 2000, // the pipeline stands still meanwhile
 };
 
@@ -29,16 +34,11 @@ struct Session {
     Pipeline *pipeline;
     Consumer *consumer;
     int64_t look_ms;
+    Watch watch;
+    int64_t glance_ms;
+    uint64_t retries_seen;
     bool outdated;
 };
-
-static void on_reply(void *ticket, const HttpReply *reply) {
-    pipeline_replied(ticket, reply, clock_now_ms());
-}
-
-static void send_request(void *http, const HttpRequest *request, void *ticket) {
-    http_start(http, request, on_reply, ticket);
-}
 
 static void on_delivery(void *context, void *ticket, Delivery delivery, const char *cause) {
     pipeline_delivered(((Session *)context)->pipeline, ticket, delivery, cause, clock_now_ms());
@@ -53,7 +53,7 @@ static bool find_generation(Session *session, const Settings *settings, GError *
     elastic_set_timeout(session->elastic,
                         MIN(settings_integer(settings, SETTING_ELASTIC_TIMEOUT_MS), 10000));
     session->generation =
-        generation_find_live(session->elastic, settings_text(settings, SETTING_PREFIX), error);
+        catalog_find_live(session->elastic, settings_text(settings, SETTING_PREFIX), error);
     return session->generation &&
            (session->priorities = rules_priorities_of(session->generation, error)) &&
            (session->dialect = rules_dialect(settings, error));
@@ -91,7 +91,7 @@ static bool start_pipeline(Session *session, const Settings *settings, GError **
                                                      .dialect = session->dialect,
                                                      .random = session->random,
                                                      .log = session->log,
-                                                     .engine = {session->http, send_request},
+                                                     .engine = engine_port_of(session->http),
                                                      .cache = redis_port(session->redis),
                                                      .letters = {session->producer, send_letter}});
     session->consumer =
@@ -102,6 +102,7 @@ static bool start_pipeline(Session *session, const Settings *settings, GError **
 Session *session_open(const Settings *settings, Log *log, GError **error) {
     g_autoptr(Session) session = g_new0(Session, 1);
     session->log = log;
+    session->watch.patience_ms = settings_integer(settings, SETTING_RUN_SWITCH_MS);
     if (!find_generation(session, settings, error) || !find_topics(session, settings, error))
         return NULL;
     elastic_set_timeout(session->elastic, LOOK_TIMEOUT_MS);
@@ -156,17 +157,41 @@ static bool take_records(Session *session) {
     return true;
 }
 
-static void look_around(Session *session) {
+static void thaw(Session *session, const Generation *live) {
+    g_autofree char *body = aliases_thaw(live, session->watch.marker);
+    g_autoptr(GError) error = NULL;
+    bool undone = aliases_apply(session->elastic, body, &error);
+    log_write(session->log, LOG_WARN, "switch_undone", "%s has stopped writes for too long; %s",
+              session->watch.marker, undone ? "they go on in the live generation" : error->message);
+}
+
+static void glance(Session *session) {
     g_autoptr(Generation) live =
-        generation_find_live(session->elastic, session->generation->prefix, NULL);
-    session->outdated = (live && !generation_is_unchanged(session->generation, live)) ||
-                        !consumer_inspect(session->consumer) ||
-                        producer_is_broken(session->producer);
+        catalog_find_live(session->elastic, session->generation->prefix, NULL);
+    WatchVerdict verdict = watch_judge(&session->watch, session->generation, live, clock_now_ms());
+    if (verdict == WATCH_THAW)
+        thaw(session, live);
+    session->outdated |= verdict == WATCH_RESTART;
+    session->retries_seen = pipeline_counters(session->pipeline)->retries;
+    session->glance_ms =
+        clock_now_ms() + (live && verdict != WATCH_THAW ? GLANCE_EVERY_MS : LOOK_EVERY_MS);
+}
+
+static void look_around(Session *session) {
+    bool due = clock_now_ms() >= session->look_ms;
+    bool uneasy = *session->watch.marker ||
+                  pipeline_counters(session->pipeline)->retries != session->retries_seen;
+    if (due || (uneasy && clock_now_ms() >= session->glance_ms))
+        glance(session);
+    if (!due)
+        return;
+    session->outdated |=
+        !consumer_inspect(session->consumer) || producer_is_broken(session->producer);
     session->look_ms = clock_now_ms() + LOOK_EVERY_MS;
 }
 
 bool session_turn(Session *session, TurnMode mode, int wake_fd, GError **error) {
-    if (mode == TURN_READ && clock_now_ms() >= session->look_ms)
+    if (mode == TURN_READ)
         look_around(session);
     consumer_serve(session->consumer);
     producer_poll(session->producer);

@@ -8,6 +8,9 @@ struct Http {
     char *base_url;
     CURLM *multi;
     GQueue transfers;
+    char *signer, *key, *secret; // NULL unless requests are signed
+    HttpReply answer;
+    GString *answer_body; // NULL until http_call has its reply
 };
 
 typedef struct {
@@ -43,6 +46,11 @@ void http_free(Http *http) {
     while (!g_queue_is_empty(&http->transfers))
         transfer_free(http, g_queue_peek_head(&http->transfers));
     curl_multi_cleanup(http->multi);
+    if (http->answer_body)
+        g_string_free(http->answer_body, TRUE);
+    g_free(http->signer);
+    g_free(http->key);
+    g_free(http->secret);
     g_free(http->base_url);
     g_free(http);
     curl_global_cleanup();
@@ -58,13 +66,29 @@ static size_t receive(char *data, size_t one, size_t size, void *context) {
 
 static void attach_body(Transfer *transfer, const HttpRequest *request) {
     g_autofree char *type = g_strconcat("Content-Type: ", request->content_type, NULL);
-    transfer->headers = curl_slist_append(curl_slist_append(NULL, type), "Expect:");
+    transfer->headers = curl_slist_append(NULL, type);
     transfer->sent = g_bytes_ref(request->body);
     gsize size = 0;
     curl_easy_setopt(transfer->easy, CURLOPT_POSTFIELDS, g_bytes_get_data(transfer->sent, &size));
     curl_easy_setopt(transfer->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
-    curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, transfer->headers);
     curl_easy_setopt(transfer->easy, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
+}
+
+void http_sign_for_s3(Http *http, const char *region, const char *key, const char *secret) {
+    http->signer = g_strconcat("aws:amz:", region, ":s3", NULL);
+    http->key = g_strdup(key);
+    http->secret = g_strdup(secret);
+}
+
+static void sign(const Http *http, Transfer *transfer) {
+    g_autofree char *digest = transfer->sent
+                                  ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, transfer->sent)
+                                  : g_compute_checksum_for_string(G_CHECKSUM_SHA256, "", 0);
+    g_autofree char *header = g_strconcat("x-amz-content-sha256: ", digest, NULL);
+    transfer->headers = curl_slist_append(transfer->headers, header);
+    curl_easy_setopt(transfer->easy, CURLOPT_AWS_SIGV4, http->signer);
+    curl_easy_setopt(transfer->easy, CURLOPT_USERNAME, http->key);
+    curl_easy_setopt(transfer->easy, CURLOPT_PASSWORD, http->secret);
 }
 
 void http_start(Http *http, const HttpRequest *request, HttpDone *done, void *context) {
@@ -86,6 +110,11 @@ void http_start(Http *http, const HttpRequest *request, HttpDone *done, void *co
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     if (request->body)
         attach_body(transfer, request);
+    if (http->signer)
+        sign(http, transfer);
+    else // libcurl would sign this header, although it only turns another off
+        transfer->headers = curl_slist_append(transfer->headers, "Expect:");
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
     g_queue_push_tail_link(&http->transfers, &transfer->link);
     curl_multi_add_handle(http->multi, easy);
 }
@@ -118,4 +147,20 @@ void http_wait(Http *http, const int *fds, size_t fd_count, int64_t timeout_ms) 
     for (CURLMsg *message; (message = curl_multi_info_read(http->multi, &count));)
         if (message->msg == CURLMSG_DONE)
             conclude(http, message->easy_handle, message->data.result);
+}
+
+static void keep_answer(void *context, const HttpReply *reply) {
+    Http *http = context;
+    http->answer_body = g_string_new_len(reply->body, (gssize)reply->size);
+    http->answer = *reply;
+    http->answer.body = http->answer_body->str;
+}
+
+HttpReply http_call(Http *http, const HttpRequest *request) {
+    if (http->answer_body)
+        g_string_free(g_steal_pointer(&http->answer_body), TRUE);
+    http_start(http, request, keep_answer, http);
+    while (!http->answer_body)
+        http_wait(http, NULL, 0, 1000);
+    return http->answer;
 }

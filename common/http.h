@@ -32,8 +32,15 @@ Http *http_new(const char *base_url);
 void http_free(Http *http);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Http, http_free)
 
+// Signs every request from now on, as S3 wants (AWS Signature Version 4). A request's query must
+// then be sorted by name and escaped, because libcurl before 8.3 signs it as it stands.
+void http_sign_for_s3(Http *http, const char *region, const char *key, const char *secret);
+
 // `done` is called once, from a later http_wait.
 void http_start(Http *http, const HttpRequest *request, HttpDone *done, void *context);
 
 // Moves the requests on. Returns when one of them or of `fds` stirs, or the time is up.
 void http_wait(Http *http, const int *fds, size_t fd_count, int64_t timeout_ms);
+
+// Waits for the reply, which lasts until the next such call. Other requests move on meanwhile.
+HttpReply http_call(Http *http, const HttpRequest *request);

@@ -3,6 +3,7 @@
 #include "common/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const Setting setting_table[SETTING_COUNT] = {
 #define SETTING(id, name, type, ...) {name, TAKES_##type, __VA_ARGS__},
@@ -75,6 +76,11 @@ char *setting_objection(const Setting *setting, const char *value) {
         return unless(g_str_equal(value, "off") ||
                           is_url(value, "^redis://[^/?#\\s]+(/[0-9]{0,4})?$"),
                       "a URL such as redis://127.0.0.1:6379/0 (TLS is not supported), or off");
+    case TAKES_PLACE:
+        return unless(!strstr(value, "://") ||
+                          is_url(value, "^https?://[^/@?#\\s]+(/[A-Za-z0-9._-]+)+/?$"),
+                      "a folder, or a URL such as https://s3.example.com/BUCKET/FOLDER");
+    case TAKES_SECRET:
     case TAKES_TEXT:
         break;
     }

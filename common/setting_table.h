@@ -13,6 +13,8 @@ typedef enum {
     TAKES_ZONE,
     TAKES_HTTP_URL,
     TAKES_REDIS_URL,
+    TAKES_PLACE,
+    TAKES_SECRET,
 } SettingType;
 
 typedef struct {

@@ -42,7 +42,8 @@ static bool set(Settings *settings, SettingId id, const char *value, SettingOrig
                 const char *where, GError **error) {
     g_autofree char *trimmed = g_strstrip(g_strdup(value));
     g_autofree char *objection = setting_objection(&setting_table[id], trimmed);
-    if (objection && is_url(id)) // it may hold a password, so it is not repeated
+    // A URL may hold a password, so it is not repeated.
+    if (objection && (is_url(id) || setting_table[id].type == TAKES_PLACE))
         return error_set(error, ERROR_USAGE, "%s: %s must be %s", where, setting_table[id].name,
                          objection);
     if (objection)
@@ -137,7 +138,8 @@ static bool load_flags(Settings *settings, const SettingFlags *flags, GError **e
             continue;
         g_autofree char *name = setting_flag(setting_table[id].name);
         g_autofree char *flag = g_strconcat("--", name, NULL);
-        if (is_url(id) && strchr(flags->values[id], '@'))
+        if (setting_table[id].type == TAKES_SECRET ||
+            (is_url(id) && strchr(flags->values[id], '@')))
             return refuse_secret(flag, error);
         if (!set(settings, id, flags->values[id], FROM_FLAG, flag, error))
             return false;
@@ -208,6 +210,8 @@ GTimeZone *settings_zone(const Settings *settings, SettingId id) {
 
 char *settings_without_secret(const Settings *settings, SettingId id) {
     const char *value = settings->values[id];
+    if (setting_table[id].type == TAKES_SECRET && *value)
+        return g_strdup("***");
     const char *host = is_url(id) ? strrchr(value, '@') : NULL;
     if (!host)
         return g_strdup(value);

@@ -18,14 +18,23 @@ static void write_address(GString *body, Address address) {
     json_write_member(body, "routing", address.routing);
 }
 
-void bulk_add_write(GString *body, Address address, Revision expected) {
-    g_string_append(body, expected.term ? "{\"index\":{" : "{\"create\":{");
+static void write_action(GString *body, const char *opening, Address address, Revision expected) {
+    g_string_append(body, opening);
     write_address(body, address);
     if (expected.term) {
         json_write_integer(g_string_append(body, ",\"if_seq_no\":"), expected.sequence);
         json_write_integer(g_string_append(body, ",\"if_primary_term\":"), expected.term);
     }
     g_string_append(body, "}}\n");
+}
+
+void bulk_add_write(GString *body, Address address, Revision expected) {
+    write_action(body, expected.term ? "{\"index\":{" : "{\"create\":{", address, expected);
+}
+
+void bulk_add_delete(GString *body, Address address, Revision expected) {
+    g_assert(expected.term);
+    write_action(body, "{\"delete\":{", address, expected);
 }
 
 void bulk_add_read(GString *body, Address address) {
@@ -124,13 +133,18 @@ BulkItem bulk_judge_read(json_object *item) {
     return result;
 }
 
+static json_object *outcome_of_action(json_object *item) {
+    json_object *outcome = json_member(item, "create");
+    outcome = outcome ? outcome : json_member(item, "index");
+    return outcome ? outcome : json_member(item, "delete");
+}
+
 BulkItem bulk_reply_item(BulkReply *reply, size_t place, const char *id) {
     if (!reply->items)
         return (BulkItem){.outcome = reply->failure, .cause = reply->cause};
     json_object *item = json_object_array_get_idx(reply->items, place);
     if (reply->kind == BULK_WRITE)
-        item =
-            json_member(item, "create") ? json_member(item, "create") : json_member(item, "index");
+        item = outcome_of_action(item);
     if (g_strcmp0(json_string(json_member(item, "_id")), id) != 0)
         return (BulkItem){.outcome = ITEM_FAILED, .cause = "a reply about another document"};
     return reply->kind == BULK_WRITE ? judge_write(reply, item) : bulk_judge_read(item);

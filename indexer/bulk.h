@@ -25,6 +25,7 @@ typedef enum { BULK_WRITE, BULK_READ } BulkKind;
 // Appends the line that makes the next line's document replace `expected`, or be created if no
 // revision is known. There is no unconditional write.
 void bulk_add_write(GString *body, Address address, Revision expected);
+void bulk_add_delete(GString *body, Address address, Revision expected);
 void bulk_add_read(GString *body, Address address);
 
 // Takes the body. Release the request's own with g_bytes_unref.

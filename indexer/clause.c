@@ -29,7 +29,8 @@ void clause_word_start(GString *out, const char *word) {
 
 void clause_word_misspelt(GString *out, const char *word) {
     clause_write(out, MATCH("match", "words_as_typed", FUZZY("4,9", "1")), word);
-    clause_write(out, MATCH("match", "stems", FUZZY("5,10", "1")), word);
+    // Allowing two slips costs the engine five times as much as one, so it is done only once.
+    clause_write(out, MATCH("match", "stems", FUZZY("5,99", "1")), word);
     // A short word with another first letter is usually another word.
     clause_write(out, MATCH("match", "words_as_typed", FUZZY("6,99", "0")), word);
 }

@@ -9,13 +9,6 @@ struct Elastic {
     int status;
 };
 
-typedef struct {
-    bool done;
-    int status;
-    const char *failure;
-    json_object *json;
-} Answer;
-
 Elastic *elastic_new(const Settings *settings) {
     Elastic *elastic = g_new0(Elastic, 1);
     elastic->http = http_new(settings_text(settings, SETTING_ELASTIC_URL));
@@ -38,9 +31,8 @@ int elastic_status(const Elastic *elastic) {
     return elastic->status;
 }
 
-static void on_reply(void *context, const HttpReply *reply) {
-    *(Answer *)context =
-        (Answer){true, reply->status, reply->failure, json_parse(reply->body, reply->size)};
+Http *elastic_http(const Elastic *elastic) {
+    return elastic->http;
 }
 
 static const char *engine_reason(json_object *reply) {
@@ -51,9 +43,10 @@ static const char *engine_reason(json_object *reply) {
     return reason ? reason : json_string(json_member(cause, "type"));
 }
 
-static void explain(const Elastic *elastic, const Answer *answer, GError **error) {
+static void explain(const Elastic *elastic, const HttpReply *answer, json_object *json,
+                    GError **error) {
     const char *url = elastic->shown_url;
-    const char *reason = engine_reason(answer->json);
+    const char *reason = engine_reason(json);
     int status = answer->status;
     if (status == 0)
         error_set(error, ERROR_UNAVAILABLE,
@@ -77,16 +70,12 @@ json_object *elastic_call(Elastic *elastic, const char *method, const char *path
                           GError **error) {
     g_autoptr(GBytes) bytes = body ? g_bytes_new_static(body, strlen(body)) : NULL;
     HttpRequest request = {method, path, "application/json", bytes, elastic->timeout_ms};
-    Answer answer = {0};
-    http_start(elastic->http, &request, on_reply, &answer);
-    while (!answer.done)
-        http_wait(elastic->http, NULL, 0, 1000);
-
+    HttpReply answer = http_call(elastic->http, &request);
+    g_autoptr(json_object) json = json_parse(answer.body, answer.size);
     elastic->status = answer.status;
-    if (answer.status / 100 == 2 && json_object_is_type(answer.json, json_type_object))
-        return answer.json;
-    explain(elastic, &answer, error);
-    json_object_put(answer.json);
+    if (answer.status / 100 == 2 && json_object_is_type(json, json_type_object))
+        return g_steal_pointer(&json);
+    explain(elastic, &answer, json, error);
     return NULL;
 }
 

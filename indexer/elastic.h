@@ -23,3 +23,6 @@ bool elastic_do(Elastic *elastic, const char *method, const char *path, const ch
 
 // The HTTP status of the last call; 0 if it had no reply.
 int elastic_status(const Elastic *elastic);
+
+// For requests of the caller's own, which then move on while a call waits.
+Http *elastic_http(const Elastic *elastic);

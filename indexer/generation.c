@@ -7,14 +7,36 @@
 
 enum { FORMAT = 1, ID_LENGTH = 8 };
 
-static Generation *generation_new(const char *prefix, const char *id, unsigned count) {
+static json_object *object_or_empty(json_object *value) {
+    return json_object_is_type(value, json_type_object) ? json_object_get(value)
+                                                        : json_object_new_object();
+}
+
+// `meta` may be NULL.
+static Generation *generation_new(const char *prefix, const char *id, unsigned count,
+                                  json_object *meta) {
     Generation *generation = g_malloc0(sizeof(Generation) + count * sizeof(GenerationIndex));
-    generation->prefix = g_strdup(prefix);
-    generation->name = g_strconcat(prefix, "-g", id, NULL);
-    generation->count = count;
+    json_object *topics = json_member(meta, "topics");
+    *generation =
+        (Generation){.prefix = g_strdup(prefix),
+                     .name = g_strconcat(prefix, "-g", id, NULL),
+                     .priorities = json_object_get(json_member(meta, "priorities")),
+                     .input = object_or_empty(json_member(meta, "input")),
+                     .topics = g_new0(char *, json_length(topics) + 1),
+                     .origins = object_or_empty(json_member(meta, "origins")),
+                     .epoch = json_integer(json_member(meta, "epoch"), 0),
+                     .exceeds_events = json_is_boolean(json_member(meta, "exceeds_events"), true),
+                     .complete = json_is_boolean(json_member(meta, "complete"), true),
+                     .held = object_or_empty(json_member(meta, "held")),
+                     .copied = json_integer(json_member(meta, "copied"), 0),
+                     .recipe = g_strdup(json_string(json_member(meta, "recipe"))),
+                     .count = count};
+    for (size_t i = 0; i < json_length(topics) && (i == 0 || generation->topics[i - 1]); i++)
+        generation->topics[i] = g_strdup(json_string(json_object_array_get_idx(topics, i)));
     for (unsigned i = 0; i < count; i++) {
         generation->indices[i].name = g_strdup_printf("%s-%03u", generation->name, i);
         generation->indices[i].write_alias = g_strdup_printf("%s-w%03u", generation->name, i);
+        generation->indices[i].load_alias = g_strdup_printf("%s-l%03u", generation->name, i);
     }
     return generation;
 }
@@ -23,10 +45,16 @@ void generation_free(Generation *generation) {
     for (unsigned i = 0; i < generation->count; i++) {
         g_free(generation->indices[i].name);
         g_free(generation->indices[i].write_alias);
+        g_free(generation->indices[i].load_alias);
         g_free(generation->indices[i].uuid);
+        json_object_put(generation->indices[i].aliases);
     }
     json_object_put(generation->priorities);
+    json_object_put(generation->input);
+    json_object_put(generation->origins);
+    json_object_put(generation->held);
     g_strfreev(generation->topics);
+    g_free(generation->recipe);
     g_free(generation->name);
     g_free(generation->prefix);
     g_free(generation);
@@ -34,18 +62,31 @@ void generation_free(Generation *generation) {
 
 Generation *generation_plan(const char *prefix, unsigned count, const char *priorities) {
     g_autofree char *id = g_strdup_printf("%08x", g_random_int());
-    Generation *generation = generation_new(prefix, id, count);
+    Generation *generation = generation_new(prefix, id, count, NULL);
     generation->priorities = json_parse(priorities, strlen(priorities));
-    generation->topics = g_new0(char *, 1);
     return generation;
 }
 
+static void write_object(GString *out, const char *name, json_object *object) {
+    json_write_name(out, name);
+    g_string_append(out, json_text(object));
+}
+
 void generation_write_meta(GString *out, const Generation *generation) {
-    g_string_append_printf(out, "{\"opfeed\":{\"format\":%d,\"indices\":%u,\"complete\":true",
-                           FORMAT, generation->count);
+    g_string_append_printf(
+        out, "{\"opfeed\":{\"format\":%d,\"indices\":%u,\"complete\":%s,\"exceeds_events\":%s",
+        FORMAT, generation->count, generation->complete ? "true" : "false",
+        generation->exceeds_events ? "true" : "false");
     json_write_member(out, "generation", generation->name + strlen(generation->name) - ID_LENGTH);
-    g_string_append_printf(out, ",\"priorities\":%s,\"topics\":[",
-                           json_text(generation->priorities));
+    json_write_integer(g_string_append(out, ",\"epoch\":"), generation->epoch);
+    json_write_integer(g_string_append(out, ",\"copied\":"), generation->copied);
+    if (generation->recipe)
+        json_write_member(out, "recipe", generation->recipe);
+    write_object(out, "priorities", generation->priorities);
+    write_object(out, "input", generation->input);
+    write_object(out, "origins", generation->origins);
+    write_object(out, "held", generation->held);
+    g_string_append(out, ",\"topics\":[");
     for (char **topic = generation->topics; *topic; topic++) {
         json_write_comma(out);
         json_write_string(out, *topic);
@@ -57,32 +98,26 @@ static Generation *read_meta(const char *prefix, const char *index, json_object 
                              GError **error) {
     int64_t count = json_integer(json_member(meta, "indices"), 0);
     const char *id = json_string(json_member(meta, "generation"));
-    json_object *priorities = json_member(meta, "priorities");
-    json_object *topics = json_member(meta, "topics");
-    if (json_integer(json_member(meta, "format"), 0) > FORMAT) {
+    if (json_integer(json_member(meta, "format"), 0) > FORMAT)
         error_set(error, ERROR_FAILED, "the index %s was made by a later opfeed; upgrade this one",
                   index);
-        return NULL;
-    }
-    if (count < 1 || count > BUCKET_COUNT || !id || strlen(id) != ID_LENGTH ||
-        !text_is_name(id, "", ID_LENGTH) || !json_object_is_type(priorities, json_type_object)) {
+    else if (count < 1 || count > BUCKET_COUNT || !id || strlen(id) != ID_LENGTH ||
+             !text_is_name(id, "", ID_LENGTH) ||
+             !json_object_is_type(json_member(meta, "priorities"), json_type_object))
         error_set(
             error, ERROR_FAILED,
             "%s leads to the index %s, which has no _meta of opfeed's; check the prefix setting",
             prefix, index);
-        return NULL;
-    }
-    Generation *generation = generation_new(prefix, id, (unsigned)count);
-    generation->priorities = json_object_get(priorities);
-    generation->topics = g_new0(char *, json_length(topics) + 1);
-    for (size_t i = 0; i < json_length(topics) && (i == 0 || generation->topics[i - 1]); i++)
-        generation->topics[i] = g_strdup(json_string(json_object_array_get_idx(topics, i)));
-    return generation;
+    else
+        return generation_new(prefix, id, (unsigned)count, meta);
+    return NULL;
 }
 
-static void read_index(GenerationIndex *index, json_object *settings) {
+static void read_index(GenerationIndex *index, json_object *description) {
+    json_object *settings = json_path(description, "settings", "index", NULL);
     const char *durability = json_string(json_path(settings, "translog", "durability", NULL));
     index->uuid = g_strdup(json_string(json_member(settings, "uuid")));
+    index->aliases = object_or_empty(json_member(description, "aliases"));
     index->replicas = json_object_get_int(json_member(settings, "number_of_replicas"));
     index->async_translog = durability && g_ascii_strcasecmp(durability, "async") == 0;
 }
@@ -102,33 +137,31 @@ Generation *generation_read(const char *prefix, json_object *indices, GError **e
     }
     Generation *generation = read_meta(
         prefix, first, json_path(indices, first, "mappings", "_meta", "opfeed", NULL), error);
-    for (unsigned i = 0; generation && i < generation->count; i++)
-        read_index(&generation->indices[i],
-                   json_path(indices, generation->indices[i].name, "settings", "index", NULL));
+    if (!generation)
+        return NULL;
+    generation->created_ms = json_object_get_int64(
+        json_path(indices, first, "settings", "index", "creation_date", NULL));
+    for (unsigned i = 0; i < generation->count; i++)
+        read_index(&generation->indices[i], json_member(indices, generation->indices[i].name));
     return generation;
-}
-
-Generation *generation_find_live(Elastic *elastic, const char *prefix, GError **error) {
-    g_autofree char *path =
-        g_strconcat("/", prefix,
-                    "?filter_path=error,*.mappings._meta,*.settings.index.uuid,"
-                    "*.settings.index.number_of_replicas,*.settings.index.translog",
-                    NULL);
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(json_object) indices = elastic_call(elastic, "GET", path, NULL, &cause);
-    if (indices)
-        return generation_read(prefix, indices, error);
-    if (elastic_status(elastic) == 404 && error_is(cause, ERROR_FAILED))
-        error_set(error, ERROR_FAILED,
-                  "there is no feed named %s; run `opfeed init`, or check the prefix setting",
-                  prefix);
-    else
-        g_propagate_error(error, g_steal_pointer(&cause));
-    return NULL;
 }
 
 unsigned generation_index_of(const Generation *generation, const char *organization_id) {
     return bucket_of(organization_id) % generation->count;
+}
+
+bool generation_is_live(const Generation *generation) {
+    for (unsigned i = 0; i < generation->count; i++)
+        if (json_member(generation->indices[i].aliases, generation->prefix))
+            return true;
+    return false;
+}
+
+const char *generation_missing_index(const Generation *generation) {
+    for (unsigned i = 0; i < generation->count; i++)
+        if (!generation->indices[i].uuid)
+            return generation->indices[i].name;
+    return NULL;
 }
 
 bool generation_is_unchanged(const Generation *before, const Generation *now) {
@@ -139,14 +172,4 @@ bool generation_is_unchanged(const Generation *before, const Generation *now) {
         if (now->indices[i].uuid && g_strcmp0(now->indices[i].uuid, before->indices[i].uuid) != 0)
             return false;
     return true;
-}
-
-bool generation_refresh(Elastic *elastic, const Generation *generation, GError **error) {
-    g_autofree char *path = g_strconcat("/", generation->prefix, "/_refresh", NULL);
-    g_autoptr(json_object) reply = elastic_call(elastic, "POST", path, NULL, error);
-    if (reply && json_integer(json_path(reply, "_shards", "failed", NULL), 1) != 0)
-        return error_set(error, ERROR_UNAVAILABLE,
-                         "some shards of %s did not refresh; check the cluster's health",
-                         generation->prefix);
-    return reply != NULL;
 }

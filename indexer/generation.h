@@ -1,13 +1,16 @@
-// A generation: N indices with their write aliases, Redis keys and consumer group, which share a
-// random id. It describes itself in the indices' _meta, and the read aliases say which one is live.
+// A generation: N indices with their aliases, Redis keys and consumer group, which share a random
+// id. It describes itself in the indices' _meta, and the read aliases say which one is live.
 #pragma once
 
-#include "indexer/elastic.h"
+#include "common/error.h"
+#include "common/json.h"
 
 typedef struct {
     char *name;
-    char *write_alias;
-    char *uuid; // NULL if the index is missing
+    char *write_alias;    // the daemons', while the generation is live
+    char *load_alias;     // a replay's, while it is not
+    char *uuid;           // NULL if the index is missing
+    json_object *aliases; // that it has now, by name
     int replicas;
     bool async_translog;
 } GenerationIndex;
@@ -15,8 +18,21 @@ typedef struct {
 typedef struct {
     char *prefix;
     char *name; // "opfeed-g1a2b3c4d", which starts every other name and is the consumer group
+    int64_t created_ms;
+
     json_object *priorities; // key -> sources
+    json_object *input;      // the settings by which its events are read
     GStrv topics;            // those that have been enrolled (see history.h)
+    json_object *origins;    // offsets (see offsets.h) below which nothing was ever the feed's
+    int64_t epoch;           // how often the feed's topics have been re-created
+    bool exceeds_events;     // it may hold claims that its topics and input no longer give
+
+    // Documents only ever gain claims, so these stay true, however late or often they are stored.
+    bool complete;     // it has been loaded, and may go live
+    json_object *held; // offsets below which it holds every event, once its indices are copied
+    int64_t copied;    // how many indices of its predecessor it holds
+    char *recipe;      // a digest of how it is being built; NULL once it has been live
+
     unsigned count;
     GenerationIndex indices[];
 } Generation;
@@ -24,22 +40,20 @@ typedef struct {
 // Describes a generation that does not exist yet. `priorities` is a JSON object.
 Generation *generation_plan(const char *prefix, unsigned count, const char *priorities);
 
-// The live generation, or NULL with `error` set. If there is none, elastic_status is then 404.
-Generation *generation_find_live(Elastic *elastic, const char *prefix, GError **error);
-
-// Reads the engine's description of the live indices.
+// Reads the engine's description of one generation's indices.
 Generation *generation_read(const char *prefix, json_object *indices, GError **error);
 
 void generation_free(Generation *generation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Generation, generation_free)
 
-unsigned generation_index_of(const Generation *generation, const char *organization_id);
-
-// Whether `now` has nothing that a daemon started on `before` does not know of.
-bool generation_is_unchanged(const Generation *before, const Generation *now);
-
 // Appends the generation's _meta.
 void generation_write_meta(GString *out, const Generation *generation);
 
-// Makes all that has been written searchable.
-bool generation_refresh(Elastic *elastic, const Generation *generation, GError **error);
+unsigned generation_index_of(const Generation *generation, const char *organization_id);
+bool generation_is_live(const Generation *generation);
+
+// The first of its indices that does not exist, or NULL.
+const char *generation_missing_index(const Generation *generation);
+
+// Whether `now` has nothing that a daemon started on `before` does not know of.
+bool generation_is_unchanged(const Generation *before, const Generation *now);

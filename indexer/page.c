@@ -37,7 +37,7 @@ static json_object *cursor_read(const Query *query, PagePlan plan, Spelling *spe
         *spelling =
             json_integer(json_object_array_get_idx(parts, 1), 0) ? SPELLING_LOOSE : SPELLING_EXACT;
         g_autofree char *again = cursor_write(query, plan.order, *spelling, place);
-        if (g_str_equal(again, plan.cursor))
+        if (g_str_equal(again, plan.cursor) && json_length(place) > 1)
             return json_object_get(place);
     }
     error_set(error, ERROR_USAGE,
@@ -56,6 +56,8 @@ static char *write_body(const Query *query, PagePlan plan, Spelling *spelling, G
                     "{\"size\":%zu,\"track_total_hits\":false,\"query\":{\"bool\":{\"filter\":[",
                     plan.size + 1);
     query_write_conditions(body, query, *spelling);
+    if (after && plan.order == ORDER_NEWEST)
+        clause_write(body, PAGE_SKIP, json_text(json_object_array_get_idx(after, 1)));
     if (plan.order == ORDER_RELEVANCE)
         query_write_boosts(g_string_append(body, "],\"should\":["), query);
     g_string_append(body, "]}},\"sort\":[");

@@ -1,6 +1,6 @@
 #include "indexer/provision.h"
 
-#include "indexer/bucket.h"
+#include "indexer/aliases.h"
 #include "indexer/page.h"
 #include "schemas/embedded.h"
 
@@ -30,13 +30,15 @@ json_object *provision_read_analysis(const Settings *settings, GError **error) {
     return NULL;
 }
 
-static char *index_body(const Settings *settings, json_object *analysis,
-                        const Generation *generation) {
-    g_autoptr(GString) meta = g_string_new(NULL);
-    generation_write_meta(meta, generation);
+char *provision_describe(const Settings *settings, json_object *analysis,
+                         const Generation *generation) {
     g_autoptr(json_object) mapping =
         json_parse(embedded_mapping_json, strlen(embedded_mapping_json));
-    json_object_object_add(mapping, "_meta", json_parse(meta->str, meta->len));
+    if (generation) {
+        g_autoptr(GString) meta = g_string_new(NULL);
+        generation_write_meta(meta, generation);
+        json_object_object_add(mapping, "_meta", json_parse(meta->str, meta->len));
+    }
     return g_strdup_printf("{\"settings\":{\"number_of_shards\":%s,\"number_of_replicas\":%s,"
                            "\"refresh_interval\":\"%sms\",\"translog.durability\":\"request\","
                            "%s\"analysis\":%s},\"mappings\":%s}",
@@ -48,37 +50,14 @@ static char *index_body(const Settings *settings, json_object *analysis,
                            json_text(analysis), json_text(mapping));
 }
 
-typedef void AliasVisit(void *context, const char *index, const char *alias, const char *options);
-
-static void each_alias(const Generation *generation, AliasVisit *visit, void *context) {
-    const char *for_reading = "\"is_write_index\":false,\"filter\":{\"term\":{\"visible\":true}}";
-    for (unsigned i = 0; i < generation->count; i++) {
-        const GenerationIndex *index = &generation->indices[i];
-        visit(context, index->name, index->write_alias, "\"is_write_index\":true");
-        visit(context, index->name, generation->prefix, for_reading);
-        for (unsigned bucket = i; bucket < BUCKET_COUNT; bucket += generation->count) {
-            g_autofree char *alias = bucket_alias(generation->prefix, bucket);
-            visit(context, index->name, alias, for_reading);
-        }
-    }
-    // An alias may have only one write index, so no second generation can go live beside this one.
-    g_autofree char *lock = g_strconcat(generation->prefix, "-live", NULL);
-    visit(context, generation->indices[0].name, lock,
-          "\"is_write_index\":true,\"filter\":{\"match_none\":{}}");
-}
-
-static void write_addition(void *out, const char *index, const char *alias, const char *options) {
-    json_write_comma(out);
-    g_string_append_printf(out, "{\"add\":{\"index\":\"%s\",\"alias\":\"%s\",%s}}", index, alias,
-                           options);
-}
-
-static bool create_indices(Elastic *elastic, const Generation *generation, const char *body,
-                           GError **error) {
+bool provision_indices(Elastic *elastic, const Settings *settings, json_object *analysis,
+                       const Generation *generation, GError **error) {
+    g_autofree char *body = provision_describe(settings, analysis, generation);
     for (unsigned i = 0; i < generation->count; i++) {
         g_autofree char *path = g_strconcat("/", generation->indices[i].name, NULL);
         g_autoptr(GError) cause = NULL;
-        if (elastic_do(elastic, "PUT", path, body, &cause))
+        if (generation->indices[i].uuid || elastic_do(elastic, "PUT", path, body, &cause) ||
+            strstr(cause->message, "already exists"))
             continue;
         bool of_analysis = g_regex_match_simple("analy[sz]|tokenizer|filter", cause->message, 0, 0);
         return error_set(
@@ -97,54 +76,14 @@ static void delete_indices(Elastic *elastic, const Generation *generation) {
 
 bool provision_first(Elastic *elastic, const Settings *settings, json_object *analysis,
                      const Generation *generation, GError **error) {
-    g_autofree char *body = index_body(settings, analysis, generation);
-    g_autoptr(GString) actions = g_string_new("{\"actions\":[");
-    each_alias(generation, write_addition, actions);
-    g_string_append(actions, "]}");
-
-    bool created = create_indices(elastic, generation, body, error);
-    if (created && elastic_do(elastic, "POST", "/_aliases", actions->str, error))
+    g_autofree char *aliases = aliases_begin(generation);
+    bool created = provision_indices(elastic, settings, analysis, generation, error);
+    if (created && aliases_apply(elastic, aliases, error))
         return true;
     // A call that seemed to fail may have been applied, and a live generation must not be deleted.
     g_autoptr(Generation) live =
-        created ? generation_find_live(elastic, generation->prefix, NULL) : NULL;
+        created ? catalog_find_live(elastic, generation->prefix, NULL) : NULL;
     if (!created || (live && !g_str_equal(live->name, generation->name)))
         delete_indices(elastic, generation);
     return false;
-}
-
-typedef struct {
-    json_object *aliases;
-    char *missing;
-} AliasCheck;
-
-static void check_alias(void *context, const char *index, const char *alias,
-                        G_GNUC_UNUSED const char *options) {
-    AliasCheck *check = context;
-    if (!check->missing && !json_path(check->aliases, index, "aliases", alias, NULL))
-        check->missing = json_member(check->aliases, index) ? g_strconcat("alias ", alias, NULL)
-                                                            : g_strconcat("index ", index, NULL);
-}
-
-bool provision_check(Elastic *elastic, const Generation *generation, GError **error) {
-    g_autofree char *path =
-        g_strconcat("/", generation->name, "-*/_alias?expand_wildcards=all", NULL);
-    g_autoptr(json_object) aliases = elastic_call(elastic, "GET", path, NULL, error);
-    if (!aliases)
-        return false;
-    AliasCheck check = {.aliases = aliases};
-    each_alias(generation, check_alias, &check);
-    g_autofree char *missing = check.missing;
-    return !missing ||
-           error_set(error, ERROR_FAILED,
-                     "the live generation lacks the %s, and init never remakes a part, which would "
-                     "hide lost payments; see \"Rebuilding\" in docs/operating.md",
-                     missing);
-}
-
-bool provision_update_meta(Elastic *elastic, const Generation *generation, GError **error) {
-    g_autofree char *path = g_strconcat("/", generation->prefix, "/_mapping", NULL);
-    g_autoptr(GString) body = g_string_new("{\"_meta\":");
-    generation_write_meta(body, generation);
-    return elastic_do(elastic, "PUT", path, g_string_append_c(body, '}')->str, error);
 }

@@ -1,17 +1,19 @@
-// Creates a generation's indices and aliases.
+// Creates a generation's indices.
 #pragma once
 
-#include "indexer/generation.h"
+#include "indexer/catalog.h"
 
 // The text analysis that new indices get: index.analysis_file, or the built-in one.
 json_object *provision_read_analysis(const Settings *settings, GError **error);
 
+// The settings and mapping of a new index, as JSON. With no generation, it has no _meta.
+char *provision_describe(const Settings *settings, json_object *analysis,
+                         const Generation *generation);
+
+// Creates those of the generation's indices that it lacks, with no aliases.
+bool provision_indices(Elastic *elastic, const Settings *settings, json_object *analysis,
+                       const Generation *generation, GError **error);
+
 // Creates the first generation and makes it live, all or nothing. Of two at once, one fails.
 bool provision_first(Elastic *elastic, const Settings *settings, json_object *analysis,
                      const Generation *generation, GError **error);
-
-// Fails, naming it, if an index or alias of the generation is missing.
-bool provision_check(Elastic *elastic, const Generation *generation, GError **error);
-
-// Stores the generation's _meta again.
-bool provision_update_meta(Elastic *elastic, const Generation *generation, GError **error);

@@ -1,7 +1,7 @@
 // No month is ever closed, because a correction can come at any time. Instead each has a
 // fingerprint: how many documents it has, and the sum of their sequence numbers. Every write takes
-// a greater number, so any change to a month changes that. The engine finds fingerprints in a third
-// of the time of the totals, and the daemons need not know that snapshots exist.
+// a greater number, so any change to a month changes that. The engine finds fingerprints sooner
+// than totals, and the daemons need not know that snapshots exist.
 #include "indexer/snapshot.h"
 
 #include "indexer/clause.h"
@@ -71,9 +71,13 @@ static int64_t count_of(json_object *survey) {
     return json_integer(json_path(survey, "hits", "total", "value", NULL), -1);
 }
 
-// With the index's name, because another generation has sequence numbers of its own.
-static char *make_key(TotalsPlan plan, json_object *survey) {
-    json_object *hits = json_path(survey, "hits", "hits", NULL);
+// With the index's name, because another generation has sequence numbers of its own. That is asked
+// for apart, because the engine caches the fingerprints only if they come with no hits.
+static char *make_key(Elastic *elastic, TotalsPlan plan, GError **error) {
+    const char *body =
+        "{\"size\":1,\"_source\":false,\"sort\":\"_doc\",\"track_total_hits\":false}";
+    g_autoptr(json_object) any = search_send(elastic, plan.query, body, error);
+    json_object *hits = json_path(any, "hits", "hits", NULL);
     const char *index = json_length(hits)
                             ? json_string(json_member(json_object_array_get_idx(hits, 0), "_index"))
                             : NULL;
@@ -168,14 +172,13 @@ static GArray *add_up_months(const GArray *rows) {
 static GArray *use_snapshot(Elastic *elastic, TotalsPlan plan, Shelf shelf, int64_t least,
                             GError **error) {
     static const char fingerprints[] =
-        "'size':1,'_source':false,'sort':['_doc'],'aggs':{'months':{'date_histogram':{'field':'"
-        "created_at',"
+        "'size':0,'aggs':{'months':{'date_histogram':{'field':'created_at',"
         "'calendar_interval':'month','format':'yyyy-MM','time_zone':$,'min_doc_count':1},"
         "'aggs':{'sequences':{'sum':{'field':'_seq_no'}}}}}";
     g_autoptr(json_object) now = survey(elastic, plan, NULL, fingerprints, error);
     json_object *months = json_path(now, "aggregations", "months", "buckets", NULL);
     g_autofree char *key =
-        count_of(now) >= least && json_length(months) > 0 ? make_key(plan, now) : NULL;
+        count_of(now) >= least && json_length(months) > 0 ? make_key(elastic, plan, error) : NULL;
     g_autofree char *text = NULL;
     if (!key || !shelf.get(shelf.context, key, &text))
         return NULL;

@@ -44,6 +44,7 @@ static void write_filters(GString *out) {
     clause_write(out, "{'term':{'organization_id':$}}", "{{organization_id}}");
     write_range(out, "from", "{'range':{'created_at':{'gte':$}}}");
     write_range(out, "to", "{'range':{'created_at':{'lte':$}}}");
+    write_range(out, "after.1", PAGE_SKIP);
     write_range(out, "min_scaled", "{'range':{'amount.scaled':{'gte':$}}}");
     write_range(out, "max_scaled", "{'range':{'amount.scaled':{'lte':$}}}");
     write_any_of(out, "currencies", "amount.currency");

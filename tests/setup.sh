@@ -19,6 +19,16 @@ need_python() {
   PATH=$venv/bin:$PATH
 }
 
+need_seaweedfs() {
+  local prefix=$cache/seaweedfs-4.18
+  if [[ ! -x $prefix/bin/weed ]]; then
+    command -v micromamba >/dev/null || fail "TEST_S3 needs micromamba on PATH, to install SeaweedFS"
+    say "Installing SeaweedFS in $prefix"
+    quietly micromamba create -y -p "$prefix" -c conda-forge seaweedfs=4.18
+  fi
+  export TEST_WEED=$prefix/bin/weed
+}
+
 # build_sanitized FOLDER [CMAKE_OPTION...]
 build_sanitized() {
   need_packages clang libclang-rt-14-dev libcunit1-dev
@@ -34,6 +44,7 @@ stack_up() {
   export STACK_NAME=test-$1 STACK_ENGINE=$1 STACK_PORT=$2
   # A request limit that a test can pass, and the quickest notice of a full disk.
   export STACK_ENGINE_SETTINGS=$'http.max_content_length: 8mb\ncluster.info.update.interval: 10s'
+  STACK_ENGINE_SETTINGS+=$'\n'"path.repo: $(deploy/stack path)/elastic/tmp/snapshots"
   trap stack_down EXIT
   deploy/stack up
 }

@@ -187,3 +187,7 @@ State *stored_read(const char *text, size_t size) {
         return NULL;
     return state_new((Claim *)(void *)claims->data, claims->len, earliest_us);
 }
+
+bool stored_is_later(const char *text) {
+    return text[0] == 'v' && g_ascii_isdigit(text[1]) && !g_str_has_prefix(text, HEADER);
+}

@@ -9,3 +9,6 @@ void stored_write(GString *out, const State *state);
 
 // NULL if the text is damaged, or of a version that this release does not know.
 State *stored_read(const char *text, size_t size);
+
+// Whether the text says that it is of such a version.
+bool stored_is_later(const char *text);

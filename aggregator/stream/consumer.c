@@ -215,9 +215,10 @@ static Record *receive(Consumer *consumer, const rd_kafka_message_t *message) {
         Record record = kafka_record(message, consumer->headers);
         return ledger_admit(share->ledger, &record);
     }
-    if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-        ledger_skip_to(share->ledger, message->offset);
-    } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+    if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
+        return ledger_admit(share->ledger, &(Record){share->topic, share->partition,
+                                                     message->offset - 1, .kind = RECORD_HOLE});
+    if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
         share->state = SHARE_OUT_OF_RANGE;
     } else {
         log_write(consumer->log, LOG_WARN, "kafka", "%s partition %d: %s", share->topic,

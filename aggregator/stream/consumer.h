@@ -18,7 +18,8 @@ void consumer_free(Consumer *consumer);
 // Becomes readable when a record arrives after consumer_next has returned NULL.
 int consumer_fd(const Consumer *consumer);
 
-// The next record, which the caller must finish or abandon (ledger.h). NULL if none is waiting.
+// The next record or hole, which the caller must finish or abandon (ledger.h). NULL if none is
+// waiting.
 Record *consumer_next(Consumer *consumer);
 
 // Stores offsets and follows rebalances. Call it several times a second.

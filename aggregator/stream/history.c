@@ -17,7 +17,7 @@ struct History {
 History *history_new(const Settings *settings, const char *group,
                      const char *const *enrolled_topics, GError **error) {
     g_autoptr(History) history = g_new0(History, 1);
-    g_autofree char *marks_group = g_strconcat(group, "-marks", NULL);
+    g_autofree char *marks_group = g_strconcat(group, HISTORY_MARKS_SUFFIX, NULL);
     history->enrolled_topics = g_strdupv((GStrv)enrolled_topics);
     history->offsets = kafka_new(settings, &(KafkaRole){.group = group}, error);
     if (history->offsets)
@@ -136,16 +136,41 @@ static bool commit(Kafka *kafka, const Partitions *offsets, GError **error) {
     return offsets->cnt == 0 || kafka_commit(kafka, offsets, error);
 }
 
-bool history_enrol(History *history, const Partitions *partitions, GError **error) {
+Partitions *history_positions(History *history, const char *const *topics, GError **error) {
+    g_autoptr(Partitions) positions = kafka_partitions(history->offsets, topics, error);
+    g_autoptr(GArray) standings =
+        positions ? history_survey(history, positions, SURVEY_EDGES, error) : NULL;
+    for (guint i = 0; standings && i < standings->len; i++) {
+        const Standing *standing = &g_array_index(standings, Standing, i);
+        positions->elems[i].offset = standing->start;
+        if (standing->gap == GAP_REPLACED) {
+            g_autofree char *gap = history_describe_gap(standing);
+            error_set(error, ERROR_FAILED, "%s; see `opfeed gaps list`", gap);
+            return NULL;
+        }
+    }
+    return standings ? g_steal_pointer(&positions) : NULL;
+}
+
+static bool set_marks(History *history, const Partitions *offsets, GError **error) {
+    g_autoptr(Partitions) marks = rd_kafka_topic_partition_list_new(0);
+    for (int i = 0; i < offsets->cnt; i++)
+        add_offset(marks, offsets->elems[i].topic, offsets->elems[i].partition,
+                   offsets->elems[i].offset, MARK_SOUND);
+    // Reading them first waits until the group has a coordinator, which a new cluster lacks.
+    g_autoptr(Partitions) before = read_marks(history, offsets, error);
+    return before && commit(history->marks, marks, error);
+}
+
+Partitions *history_enrol(History *history, const Partitions *partitions, GError **error) {
     g_autoptr(Partitions) firsts =
         kafka_edges(history->offsets, partitions, RD_KAFKA_OFFSET_BEGINNING, error);
-    g_autoptr(Partitions) marks = rd_kafka_topic_partition_list_new(0);
-    for (int i = 0; firsts && i < firsts->cnt; i++)
-        add_offset(marks, firsts->elems[i].topic, firsts->elems[i].partition,
-                   firsts->elems[i].offset, MARK_SOUND);
-    // Reading them first waits until the group has a coordinator, which a new cluster lacks.
-    g_autoptr(Partitions) before = firsts ? read_marks(history, partitions, error) : NULL;
-    return before && commit(history->marks, marks, error);
+    return firsts && set_marks(history, firsts, error) ? g_steal_pointer(&firsts) : NULL;
+}
+
+bool history_begin_at(History *history, const Partitions *offsets, GError **error) {
+    g_autoptr(Partitions) before = kafka_committed(history->offsets, offsets, error);
+    return before && commit(history->offsets, offsets, error) && set_marks(history, offsets, error);
 }
 
 bool history_accept(History *history, const GArray *standings, GError **error) {

@@ -9,6 +9,8 @@
 
 #include "aggregator/stream/kafka.h"
 
+#define HISTORY_MARKS_SUFFIX "-marks"
+
 typedef enum {
     GAP_NONE,
     GAP_DELETED,  // records were deleted before they were read
@@ -45,8 +47,15 @@ GArray *history_survey(History *history, const Partitions *partitions, SurveyDep
 // A new string that says what is missing.
 char *history_describe_gap(const Standing *standing);
 
-// Marks the present start of each partition's log.
-bool history_enrol(History *history, const Partitions *partitions, GError **error);
+// Every partition of the topics, with the offset at which reading goes on. It fails for a log that
+// was replaced, because there an offset means nothing.
+Partitions *history_positions(History *history, const char *const *topics, GError **error);
+
+// Marks the present start of each partition's log, and returns those offsets.
+Partitions *history_enrol(History *history, const Partitions *partitions, GError **error);
+
+// Makes a group that has no members begin at the offsets.
+bool history_begin_at(History *history, const Partitions *offsets, GError **error);
 
 // Lets reading go on from the first record of each partition that has a gap, by a survey with
 // edges. For a replaced log, the daemons must be stopped.

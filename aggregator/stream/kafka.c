@@ -298,6 +298,13 @@ bool kafka_commit(Kafka *kafka, const Partitions *offsets, GError **error) {
     return !code || kafka_fail(kafka, code, "commit offsets", error);
 }
 
+rd_kafka_event_t *kafka_await(Kafka *kafka, rd_kafka_queue_t *queue, const char *action,
+                              GError **error) {
+    g_autoptr(rd_kafka_event_t) result = rd_kafka_queue_poll(queue, kafka_timeout_ms(kafka));
+    rd_kafka_resp_err_t code = result ? rd_kafka_event_error(result) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    return !code || kafka_fail(kafka, code, action, error) ? g_steal_pointer(&result) : NULL;
+}
+
 Record kafka_record(const rd_kafka_message_t *message, GArray *headers) {
     g_array_set_size(headers, 0);
     rd_kafka_headers_t *all = NULL;

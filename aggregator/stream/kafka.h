@@ -58,6 +58,10 @@ Partitions *kafka_committed(Kafka *kafka, const Partitions *partitions, GError *
 // Commits from outside the group, which a broker allows only while the group has no members.
 bool kafka_commit(Kafka *kafka, const Partitions *offsets, GError **error);
 
+// Kafka's answer to the one administrative request that was made on `queue`.
+rd_kafka_event_t *kafka_await(Kafka *kafka, rd_kafka_queue_t *queue, const char *action,
+                              GError **error);
+
 // The record that a message holds. It lasts as long as the message and `headers`, an array of
 // Header.
 Record kafka_record(const rd_kafka_message_t *message, GArray *headers);

@@ -27,6 +27,7 @@ Record *ledger_admit(Ledger *ledger, const Record *record) {
         return NULL;
     Record *copy = record_copy(record);
     copy->ledger = ledger;
+    copy->since = ledger->position;
     g_queue_push_tail_link(&ledger->unfinished, &copy->unfinished);
     ledger->position = record->offset + 1;
     return copy;
@@ -44,12 +45,12 @@ void ledger_finish(Record *record) {
 
 void ledger_abandon(Record *record) {
     if (record->ledger)
-        record->ledger->first_abandoned = MIN(record->ledger->first_abandoned, record->offset);
+        record->ledger->first_abandoned = MIN(record->ledger->first_abandoned, record->since);
     ledger_finish(record);
 }
 
 int64_t ledger_safe_offset(const Ledger *ledger) {
     const GList *oldest = ledger->unfinished.head;
-    int64_t offset = oldest ? ((const Record *)oldest->data)->offset : ledger->position;
+    int64_t offset = oldest ? ((const Record *)oldest->data)->since : ledger->position;
     return MIN(offset, ledger->first_abandoned);
 }

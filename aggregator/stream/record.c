@@ -1,5 +1,7 @@
 #include "aggregator/stream/record.h"
 
+#include "common/json.h"
+
 #include <string.h>
 
 static Bytes store_bytes(char **space, Bytes bytes) {
@@ -29,6 +31,7 @@ Record *record_copy(const Record *record) {
                      .timestamp_ms = record->timestamp_ms,
                      .headers = headers,
                      .header_count = record->header_count,
+                     .kind = record->kind,
                      .footprint = size,
                      .held.data = copy,
                      .unfinished.data = copy};
@@ -55,4 +58,14 @@ char *bytes_to_string(Bytes bytes) {
 
 Bytes bytes_of_string(const char *text) {
     return (Bytes){text, strlen(text)};
+}
+
+void bytes_write_member(GString *out, const char *name, Bytes bytes) {
+    if (!bytes.data)
+        return;
+    bool is_text = g_utf8_validate_len(bytes.data, bytes.size, NULL);
+    g_autofree char *member = g_strconcat(name, is_text ? "" : "_base64", NULL);
+    g_autofree char *value =
+        is_text ? bytes_to_string(bytes) : g_base64_encode((const guchar *)bytes.data, bytes.size);
+    json_write_member(out, member, value);
 }

@@ -16,6 +16,12 @@ typedef struct {
 
 typedef struct Ledger Ledger;
 
+typedef enum {
+    RECORD_EVENT,
+    RECORD_HOLE,   // stands for offsets that hold nothing to read, such as a transaction's marker
+    RECORD_CLAIMS, // the claims of a document, on their way to another generation
+} RecordKind;
+
 typedef struct {
     const char *topic;
     int32_t partition;
@@ -25,11 +31,13 @@ typedef struct {
     Bytes value;
     const Header *headers;
     size_t header_count;
+    RecordKind kind;
 
     size_t footprint; // bytes of memory, for a copy
     GList held;       // for whoever holds the record, to keep it in a queue
     Ledger *ledger;   // the ledger that waits for the record, or NULL
     GList unfinished; // its place there
+    int64_t since;    // the offset after the record that the ledger had before it
 } Record;
 
 // One allocation, which owns all that the record points to. Free it with ledger_finish.
@@ -41,3 +49,6 @@ const Header *record_header(const Record *record, const char *name);
 // A new string. A null value gives "".
 char *bytes_to_string(Bytes bytes);
 Bytes bytes_of_string(const char *text);
+
+// Appends a JSON member: text if the bytes are text, or else `name_base64`. Null is left out.
+void bytes_write_member(GString *out, const char *name, Bytes bytes);

@@ -23,13 +23,22 @@ static bool read_to_ends(Kafka *kafka, Partitions *ends, ScanVisit *visit, void 
     return true;
 }
 
-bool scan_topic(const Settings *settings, const char *topic, ScanVisit *visit, void *context,
-                GError **error) {
+Kafka *scan_client(const Settings *settings, GError **error) {
     // librdkafka wants a group's name even of a consumer that never joins or commits.
     g_autofree char *group = g_strconcat(settings_text(settings, SETTING_PREFIX), "-scan", NULL);
-    const char *const properties[] = {"fetch.wait.max.ms", "10", NULL};
-    g_autoptr(Kafka) kafka =
-        kafka_new(settings, &(KafkaRole){.group = group, .properties = properties}, error);
+    // clang-format off
+    static const char *const properties[] = {
+        "fetch.wait.max.ms", "10",
+        "fetch.max.bytes", "4194304",
+        "queued.max.messages.kbytes", "24576",
+        NULL};
+    // clang-format on
+    return kafka_new(settings, &(KafkaRole){.group = group, .properties = properties}, error);
+}
+
+bool scan_topic(const Settings *settings, const char *topic, ScanVisit *visit, void *context,
+                GError **error) {
+    g_autoptr(Kafka) kafka = scan_client(settings, error);
     g_autoptr(Partitions) partitions =
         kafka ? kafka_partitions(kafka, (const char *[]){topic, NULL}, error) : NULL;
     g_autoptr(Partitions) ends =

@@ -3,6 +3,9 @@
 
 #include "aggregator/stream/kafka.h"
 
+// A consumer for that, to assign partitions to.
+Kafka *scan_client(const Settings *settings, GError **error);
+
 // The record lasts until the call returns. Returning false, with `error` set, ends the scan.
 typedef bool ScanVisit(void *context, const Record *record, GError **error);
 

@@ -2,14 +2,6 @@
 
 #include "common/clock.h"
 
-// Kafka's answer to the one request that was made on `queue`.
-static rd_kafka_event_t *await_result(Kafka *kafka, rd_kafka_queue_t *queue, const char *action,
-                                      GError **error) {
-    g_autoptr(rd_kafka_event_t) result = rd_kafka_queue_poll(queue, kafka_timeout_ms(kafka));
-    rd_kafka_resp_err_t code = result ? rd_kafka_event_error(result) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-    return !code || kafka_fail(kafka, code, action, error) ? g_steal_pointer(&result) : NULL;
-}
-
 // A new topic takes a moment to reach the brokers and to get leaders.
 static bool await_topic(Kafka *kafka, const char *topic, GError **error) {
     for (int64_t deadline_ms = clock_now_ms() + kafka_timeout_ms(kafka);; g_usleep(20000)) {
@@ -41,7 +33,7 @@ bool topic_create(Kafka *kafka, const TopicPlan *plan, bool *created, GError **e
     rd_kafka_CreateTopics(kafka_handle(kafka), &topic, 1, NULL, queue);
     rd_kafka_NewTopic_destroy(topic);
 
-    g_autoptr(rd_kafka_event_t) result = await_result(kafka, queue, "create a topic", error);
+    g_autoptr(rd_kafka_event_t) result = kafka_await(kafka, queue, "create a topic", error);
     if (!result)
         return false;
     size_t count = 0;
@@ -63,7 +55,7 @@ GHashTable *topic_describe(Kafka *kafka, const char *topic, GError **error) {
     rd_kafka_DescribeConfigs(kafka_handle(kafka), &resource, 1, NULL, queue);
     rd_kafka_ConfigResource_destroy(resource);
 
-    g_autoptr(rd_kafka_event_t) result = await_result(kafka, queue, "describe a topic", error);
+    g_autoptr(rd_kafka_event_t) result = kafka_await(kafka, queue, "describe a topic", error);
     if (!result)
         return NULL;
     size_t count = 0;

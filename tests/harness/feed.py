@@ -47,8 +47,22 @@ class Feed(contextlib.AbstractContextManager):
 
     def init(self, *words):
         self("init", *words)
-        self.group = self.indices()[0].rsplit("-", 1)[0]
+        self.group = self.live()
         return self
+
+    def live(self):
+        return next(iter(engine("GET", f"/{self.prefix}/_alias"))).rsplit("-", 1)[0]
+
+    def generations(self):
+        listed = parse_lines(self("generations", "list", "--json").stdout)
+        return {each["generation"]: each["state"] for each in listed}
+
+    def forget_records(self, topic=None):
+        """Kafka's retention deletes all that the topic has."""
+        with kafka.observer(topic or self.topic) as (_, partitions):
+            for partition in partitions:
+                partition.offset = -1
+            kafka.done(kafka.admin().delete_records(partitions))
 
     def indices(self):
         return sorted(engine("GET", f"/{self.prefix}-g*/_alias?expand_wildcards=all"))
@@ -70,8 +84,8 @@ class Feed(contextlib.AbstractContextManager):
         self.publish(events)
         return self.drain()
 
-    def start(self, *words, env=None):
-        self.daemons.append(Daemon(words, self.env | (env or {})))
+    def start(self, *words, env=None, command="run"):
+        self.daemons.append(Daemon(words, self.env | (env or {}), command))
         return self.daemons[-1]
 
     def running(self, *words, env=None):
@@ -81,8 +95,8 @@ class Feed(contextlib.AbstractContextManager):
         return parse_lines(self("search", "--org", organization, "--json", *words).stdout)
 
     def hits(self, target=None):
-        """Everything in the indices, visible or not, or else in `target`."""
-        target = target or f"{self.prefix}-g*"
+        """Everything in the live indices, visible or not, or else in `target`."""
+        target = target or f"{self.live()}-0*"
         engine("POST", f"/{target}/_refresh")
         reply = engine("POST", f"/{target}/_search?scroll=5m", {"size": 5000, "sort": "_doc"})
         while reply["hits"]["hits"]:
@@ -110,6 +124,7 @@ class Feed(contextlib.AbstractContextManager):
     def converges(self, letters=0):
         """Once all is committed, the feed must equal `fold` at the first look."""
         topics = self.env.get("OPFEED_KAFKA_TOPICS", self.topic).split(",")
+        self.group = until(self.live)
         until(lambda: sum(map(self.lag, topics)) == 0)
         found, expected = self.documents(), self.fold()
         assert len(found) == len(expected) > 0, f"{len(found)} documents of {len(expected)}"

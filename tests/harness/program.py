@@ -70,10 +70,12 @@ def counters(log):
 
 
 class Daemon:
-    def __init__(self, words, env):
+    """A command that runs beside the test: `run`, unless another is named."""
+
+    def __init__(self, words, env, command="run"):
         self.file = tempfile.NamedTemporaryFile()  # noqa: SIM115, it lasts as long as this object
         self.process = subprocess.Popen(
-            [PROGRAM, "run", *map(str, words)], env=ENVIRONMENT | env, stderr=self.file
+            [PROGRAM, command, *map(str, words)], env=ENVIRONMENT | env, stderr=self.file
         )
 
     @property

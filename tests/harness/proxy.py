@@ -48,7 +48,9 @@ class Handler(BaseHTTPRequestHandler):
         def forward():
             return engine_exchange(self.command, self.path, body or None, kind)
 
-        fault = self.server.choose_fault(self.path)
+        fault = self.server.choose_fault(self.path) or self.server.intercept(
+            self.command, self.path, body
+        )
         reply = None
         with contextlib.suppress(Exception):  # the engine is away, and so the client hears nothing
             reply = (fault(forward) if fault else forward()) if len(body) == size else None
@@ -60,7 +62,7 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(reply[1])
 
-    do_GET = do_POST = do_PUT = relay
+    do_GET = do_POST = do_PUT = do_DELETE = relay
 
     def log_message(self, *_):
         pass
@@ -71,6 +73,7 @@ class Proxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.choose_fault = lambda path: None
+        self.intercept = lambda method, path, body: None  # the same, for a closer look
         self.seen = Counter()  # by status, or "fault"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

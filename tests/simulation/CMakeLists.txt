@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(simulated OBJECT ${sources})
-target_link_libraries(simulated PUBLIC support aggregator)
+target_link_libraries(simulated PUBLIC support replay)
 add_executable(simulation)
 target_link_libraries(simulation PRIVATE simulated)
 
@@ -27,3 +27,7 @@ plant(sequence-without-claims aggregator/cache.c
   "state && pending_absorb(pending, state) &&" "state &&")
 plant(no-merge-on-conflict aggregator/pipeline.c
   "pending_adopt(pending, stored," "pending_adopt(pending, NULL,")
+plant(ends-read-before-the-freeze tools/replay/switch.c
+  "case STEP_AIM:\n    case STEP_AIM_AGAIN:" "case STEP_AIM_AGAIN: return true; case STEP_AIM:")
+plant(removal-that-need-not-exist indexer/aliases.c
+  [[must_exist\":true]] [[must_exist\":false]])

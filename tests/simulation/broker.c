@@ -54,12 +54,12 @@ LetterPort broker_port(Node *node) {
     return (LetterPort){node, post};
 }
 
-static void store_letter(World *world, const Record *record) {
+static void store_letter(World *world, Projection *projection, const Record *record) {
     g_auto(Letter) letter;
     check_that(world, letter_open(&letter, record), "a dead letter does not open");
     Entry *entry = &g_array_index(world->partitions[letter.original.partition].entries, Entry,
                                   letter.original.offset);
-    check_letter(world, entry);
+    check_letter(world, projection, entry);
     entry->lettered = true;
 }
 
@@ -75,7 +75,7 @@ void broker_deliver(World *world) {
     if (world->weather.broker_away || world_chance(world, world->weather.mishap_percent))
         delivery = world_chance(world, 20) ? DELIVERY_TOO_LARGE : DELIVERY_FAILED;
     if (delivery == DELIVERY_DONE || (delivery == DELIVERY_FAILED && world_chance(world, 30)))
-        store_letter(world, letter);
+        store_letter(world, posting->node->target, letter);
     pipeline_delivered(posting->node->pipeline, posting->ticket, delivery, "simulated",
                        world->now_ms);
 }

@@ -17,23 +17,42 @@ static State *state_of(const Version *version) {
     return version ? version->state : NULL;
 }
 
-static bool is_finished(const Entry *entry) {
+// Which of a crowded operation's events fit depends on their order, and a replay has its own.
+static bool is_excused(const World *world, const Operation *operation) {
+    return operation->crowded && world->replayed;
+}
+
+static bool is_finished(const World *world, Projection *projection, const Entry *entry) {
+    const Operation *operation = entry->operation;
     return entry->is_hole || entry->lettered ||
-           (entry->operation && state_includes(state_of(entry->operation->durable), entry->state));
+           (operation &&
+            (is_excused(world, operation) ||
+             state_includes(state_of(world_document(world, projection, operation)->durable),
+                            entry->state)));
+}
+
+void check_finished(World *world, Projection *projection, int partition, int64_t offset) {
+    const GArray *entries = world->partitions[partition].entries;
+    for (int64_t *checked = &projection->checked[partition]; *checked < offset; ++*checked)
+        check_that(world, is_finished(world, projection, &g_array_index(entries, Entry, *checked)),
+                   "an offset passed the unfinished record %d/%ld", partition, (long)*checked);
 }
 
 // Whatever a ledger would let be stored counts, whether or not it is committed yet.
 void check_offsets(World *world) {
-    for (int i = 0; i < PARTITIONS; i++) {
-        Partition *partition = &world->partitions[i];
-        for (const Node *node = world->nodes; node < world->nodes + NODES; node++)
-            for (; node->ledgers[i] && partition->checked < ledger_safe_offset(node->ledgers[i]);
-                 partition->checked++)
-                check_that(
-                    world,
-                    is_finished(&g_array_index(partition->entries, Entry, partition->checked)),
-                    "an offset passed the unfinished record %d/%ld", i, (long)partition->checked);
-    }
+    for (const Node *node = world->nodes; node < world->nodes + DAEMONS; node++)
+        for (int i = 0; i < PARTITIONS; i++)
+            if (node->ledgers[i])
+                check_finished(world, node->target, i, ledger_safe_offset(node->ledgers[i]));
+}
+
+void check_switch(World *world, const Projection *from, const Projection *to) {
+    for (int i = 0; i < OPERATIONS; i++)
+        check_that(world,
+                   is_excused(world, &world->operations[i]) ||
+                       state_includes(state_of(to->documents[i].searchable),
+                                      state_of(from->documents[i].current)),
+                   "a switch took back what %s had shown", world->operations[i].id);
 }
 
 static int tier_of(const World *world, const Version *version) {
@@ -44,15 +63,16 @@ static int tier_of(const World *world, const Version *version) {
     return verdict.winners[FIELD_STATUS] ? status_tier(verdict.winners[FIELD_STATUS]->status) : -1;
 }
 
-void check_write(World *world, const Operation *operation, const Version *version) {
+void check_write(World *world, const Operation *operation, const Document *document,
+                 const Version *version) {
     const char *id = operation->id;
-    check_that(world, state_includes(version->state, state_of(operation->current)),
+    check_that(world, state_includes(version->state, state_of(document->current)),
                "a write of %s lost claims of the version that it replaced", id);
     check_that(world, state_includes(operation->said, version->state),
                "%s has claims that no event made", id);
     check_that(world, !state_limit_passed(version->state), "%s is past a limit", id);
     check_that(world,
-               !operation->calm || tier_of(world, version) >= tier_of(world, operation->current),
+               !operation->calm || tier_of(world, version) >= tier_of(world, document->current),
                "the status of %s rolled back", id);
 }
 
@@ -61,17 +81,24 @@ void check_cache_entry(World *world, const char *key, const GString *entry) {
     Revision revision = {0};
     g_autoptr(State) state = cache_entry_read(key, entry, &revision);
     check_that(world, state != NULL, "the entry of %s does not open", operation->id);
-    for (guint i = 0; i < operation->versions->len; i++) {
-        const Version *version = operation->versions->pdata[i];
+    Projection *projection = world->generations;
+    while (!g_str_has_prefix(key, projection->generation->name))
+        projection++;
+    const GPtrArray *versions = world_document(world, projection, operation)->versions;
+    for (guint i = 0; i < versions->len; i++) {
+        const Version *version = versions->pdata[i];
         if (memcmp(&version->revision, &revision, sizeof revision) == 0)
             check_that(world, state_includes(state, version->state),
                        "a sequence number of %s was cached without its claims", operation->id);
     }
 }
 
-void check_letter(World *world, const Entry *entry) {
+void check_letter(World *world, Projection *projection, const Entry *entry) {
     g_autoptr(State) with =
-        entry->operation ? state_merge(state_of(entry->operation->durable), entry->state) : NULL;
+        entry->operation
+            ? state_merge(state_of(world_document(world, projection, entry->operation)->durable),
+                          entry->state)
+            : NULL;
     check_that(world, !entry->operation || state_limit_passed(with),
                "a valid event was dead-lettered");
 }
@@ -83,9 +110,9 @@ void check_converged(World *world) {
          operation++) {
         g_autofree char *folded = sample_document(operation->key, operation->said,
                                                   world->priorities, DOCUMENT_WITH_CLAIMS);
+        const Version *durable = world_document(world, world->live, operation)->durable;
         if (!state_limit_passed(operation->said))
-            check_that(world,
-                       g_str_equal(folded, operation->durable ? operation->durable->text : ""),
+            check_that(world, g_str_equal(folded, durable ? durable->text : ""),
                        "%s is not the fold of its events", operation->id);
     }
 }

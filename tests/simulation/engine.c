@@ -13,6 +13,8 @@ static void send_request(void *context, const HttpRequest *http, void *ticket) {
     const char *body = g_bytes_get_data(http->body, &size);
     Request *request = g_new(Request, 1);
     *request = (Request){.node = node,
+                         .target = node->target,
+                         .loading = node_is_replay(node),
                          .ticket = ticket,
                          .kind = g_str_has_prefix(http->path, "/_bulk") ? BULK_WRITE : BULK_READ,
                          .body = g_strndup(body, size),
@@ -31,17 +33,21 @@ static void write_revision(GString *reply, Revision revision) {
 }
 
 // Starts the item's reply. NULL if its index is failing.
-static Operation *begin_item(World *world, json_object *address, GString *reply, unsigned *index) {
+static Operation *begin_item(World *world, const Request *request, json_object *address,
+                             unsigned *index) {
+    GString *reply = request->reply;
+    const Generation *generation = request->target->generation;
     Operation *operation = world_operation(world, json_string(json_member(address, "_id")));
-    *index = generation_index_of(world->generation, operation->key.organization_id);
+    *index = generation_index_of(generation, operation->key.organization_id);
+    const GenerationIndex *home = &generation->indices[*index];
+    const char *alias = request->loading ? home->load_alias : home->write_alias;
     check_that(world,
-               g_str_equal(json_string(json_member(address, "_index")),
-                           world->generation->indices[*index].write_alias) &&
+               g_str_equal(json_string(json_member(address, "_index")), alias) &&
                    g_str_equal(json_string(json_member(address, "routing")),
                                operation->key.organization_id),
                "%s was sent to the wrong shard", operation->id);
     json_write_member(g_string_append_c(reply, '{'), "_id", operation->id);
-    int status = world->weather.index_status[*index];
+    int status = json_member(home->aliases, alias) ? world->weather.index_status[*index] : 404;
     if (status)
         g_string_append_printf(reply, ",\"status\":%d,\"error\":{\"type\":\"simulated\"}", status);
     return status ? NULL : operation;
@@ -63,21 +69,22 @@ static void apply_write(World *world, Request *request, const char *action_line,
     json_write_comma(request->reply);
     json_write_name(g_string_append_c(request->reply, '{'), verb);
     unsigned index = 0;
-    Operation *operation = begin_item(world, json_member(action, verb), request->reply, &index);
-    if (operation && conflicts(action, operation->current)) {
+    Operation *operation = begin_item(world, request, json_member(action, verb), &index);
+    Document *stored = operation ? world_document(world, request->target, operation) : NULL;
+    if (stored && conflicts(action, stored->current)) {
         g_string_append(request->reply, ",\"status\":409");
-    } else if (operation) {
+    } else if (stored) {
         g_autoptr(json_object) document = json_parse(text, strlen(text));
         const char *claims = json_string(json_member(document, "claims"));
         Version *version = g_new(Version, 1);
         *version = (Version){stored_read(claims, strlen(claims)),
                              g_strdup(text),
-                             {world->term, world->sequences[index]++}};
+                             {world->term, request->target->sequences[index]++}};
         world_trace(world, "the engine applies %s with %s", action_line, claims);
-        check_write(world, operation, version);
-        g_ptr_array_add(operation->versions, version);
-        operation->current = version;
-        g_ptr_array_add(request->writes, operation);
+        check_write(world, operation, stored, version);
+        g_ptr_array_add(stored->versions, version);
+        stored->current = version;
+        g_ptr_array_add(request->writes, stored);
         g_ptr_array_add(request->writes, version);
         write_revision(g_string_append(request->reply, ",\"status\":200"), version->revision);
     }
@@ -87,11 +94,12 @@ static void apply_write(World *world, Request *request, const char *action_line,
 static void apply_read(World *world, Request *request, json_object *address) {
     json_write_comma(request->reply);
     unsigned index = 0;
-    const Operation *operation = begin_item(world, address, request->reply, &index);
-    if (operation && operation->current) {
-        write_revision(request->reply, operation->current->revision);
-        g_string_append_printf(request->reply, ",\"found\":true,\"_source\":%s",
-                               operation->current->text);
+    const Operation *operation = begin_item(world, request, address, &index);
+    const Version *current =
+        operation ? world_document(world, request->target, operation)->current : NULL;
+    if (current) {
+        write_revision(request->reply, current->revision);
+        g_string_append_printf(request->reply, ",\"found\":true,\"_source\":%s", current->text);
     } else if (operation) {
         g_string_append(request->reply, ",\"found\":false");
     }
@@ -118,11 +126,10 @@ static void apply(World *world, Request *request) {
 
 static void replicate(const Request *request) {
     for (guint i = 0; i < request->writes->len; i += 2) {
-        Operation *operation = request->writes->pdata[i];
+        Document *document = request->writes->pdata[i];
         const Version *version = request->writes->pdata[i + 1];
-        if (!operation->durable ||
-            revision_is_later(version->revision, operation->durable->revision))
-            operation->durable = version;
+        if (!document->durable || revision_is_later(version->revision, document->durable->revision))
+            document->durable = version;
     }
 }
 
@@ -150,7 +157,7 @@ static void spoil(World *world, Request *request) {
 static void answer(World *world, Request *request, int status) {
     if (!request->node)
         return;
-    world_trace(world, "daemon %d hears %d", (int)(request->node - world->nodes), status);
+    world_trace(world, "node %d hears %d", (int)(request->node - world->nodes), status);
     HttpReply reply = {.status = status,
                        .failure = "simulated",
                        .body = status ? request->reply->str : "",
@@ -196,9 +203,12 @@ void engine_time_out(World *world) {
 
 void engine_fail_over(World *world) {
     world->term++;
-    memset(world->sequences, 0, sizeof world->sequences); // only the term tells them from old ones
-    for (int i = 0; i < OPERATIONS; i++)
-        world->operations[i].current = world->operations[i].durable;
+    for (Projection *each = world->generations; each < world->generations + GENERATIONS; each++) {
+        memset(each->sequences, 0,
+               sizeof each->sequences); // only the term tells them from old ones
+        for (int i = 0; i < OPERATIONS; i++)
+            each->documents[i].current = each->documents[i].durable;
+    }
     for (guint i = 0; i < world->requests->len; i++) {
         Request *request = world->requests->pdata[i];
         g_ptr_array_set_size(request->writes, 0);

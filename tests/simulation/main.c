@@ -1,4 +1,5 @@
 // simulation FIRST_SEED COUNT: runs that many seeds. With a count of 1 it prints what happens.
+#include "indexer/aliases.h"
 #include "tests/simulation/world.h"
 
 enum { STORMY_STEPS = 1500, CALM_STEPS = 20000, RECORDS = 100 };
@@ -7,12 +8,24 @@ static Node *pick_node(World *world) {
     return &world->nodes[world_pick(world, NODES)];
 }
 
-static void kill_daemon(World *world) {
+static void kill_node(World *world) {
     node_kill(pick_node(world));
 }
 
+static Node *pick_daemon(World *world) {
+    return &world->nodes[world_pick(world, DAEMONS)];
+}
+
+static Node *pick_replay(World *world) {
+    return &world->nodes[DAEMONS + world_pick(world, REPLAYS)];
+}
+
+static void start_replay(World *world) {
+    replay_start(pick_replay(world));
+}
+
 static void stop_daemon(World *world) {
-    Node *node = pick_node(world);
+    Node *node = pick_daemon(world);
     node->stopping = node->pipeline != NULL;
 }
 
@@ -22,7 +35,7 @@ static void freeze_or_thaw(World *world) {
 
 static void rebalance(World *world) {
     int partition = world_pick(world, PARTITIONS);
-    world->partitions[partition].owner = world_pick(world, NODES);
+    world->partitions[partition].owner = world_pick(world, DAEMONS);
 }
 
 static void engine_trouble(World *world) {
@@ -32,7 +45,7 @@ static void engine_trouble(World *world) {
 
 static void index_trouble(World *world) {
     static const int statuses[] = {0, 0, 0, 0, 400, 403, 404, 429, 503};
-    int index = world_pick(world, INDICES);
+    int index = world_pick(world, MOST_INDICES);
     world->weather.index_status[index] = statuses[world_pick(world, G_N_ELEMENTS(statuses))];
 }
 
@@ -58,26 +71,28 @@ static const struct {
     const char *name;
     void (*strike)(World *);
 } faults[] = {
-    FAULT(kill_daemon),         FAULT(stop_daemon),     FAULT(freeze_or_thaw),
+    FAULT(kill_node),           FAULT(stop_daemon),     FAULT(freeze_or_thaw),
     FAULT(rebalance),           FAULT(engine_trouble),  FAULT(index_trouble),
     FAULT(size_limit),          FAULT(mishaps),         FAULT(engine_time_out),
     FAULT(engine_fail_over),    FAULT(redis_trouble),   FAULT(redis_flush),
     FAULT(redis_take_snapshot), FAULT(redis_roll_back), FAULT(redis_corrupt),
-    FAULT(broker_trouble),
+    FAULT(broker_trouble),      FAULT(start_replay),
 };
 
 static void step(World *world) {
-    static void (*const of_daemons[])(Node *) = {node_read,  node_read,   node_read,
-                                                 node_step,  node_step,   node_step,
-                                                 node_start, node_commit, node_follow_group};
+    static void (*const of_daemons[])(Node *) = {
+        node_read, node_read,  node_read,   node_step,         node_step,
+        node_step, node_start, node_commit, node_follow_group, node_follow_aliases};
     world->now_ms += world_pick(world, world_chance(world, 2) ? 2000 : 30);
     int what = world_pick(world, G_N_ELEMENTS(of_daemons) + 5);
     if (what < (int)G_N_ELEMENTS(of_daemons))
-        of_daemons[what](pick_node(world));
+        of_daemons[what](pick_daemon(world));
     else if (what == G_N_ELEMENTS(of_daemons))
         broker_deliver(world);
     else
         engine_advance(world);
+    if (world_chance(world, 50))
+        replay_step(pick_replay(world));
     check_offsets(world);
 }
 
@@ -99,11 +114,13 @@ static void storm(World *world) {
 }
 
 static bool is_all_committed(const World *world) {
-    for (const Partition *partition = world->partitions; partition < world->partitions + PARTITIONS;
-         partition++)
-        if (partition->committed < partition->entries->len)
+    for (int i = 0; i < PARTITIONS; i++)
+        if (world->live->committed[i] < world->partitions[i].entries->len)
             return false;
-    return true;
+    for (int i = DAEMONS; i < NODES; i++)
+        if (world->nodes[i].pipeline)
+            return false;
+    return !aliases_marker(world->live->generation);
 }
 
 static void heal(World *world) {
@@ -125,6 +142,7 @@ int main(int count, char **words) {
         return 2;
     }
     bool failed = false;
+    unsigned switches = 0;
     for (guint64 i = 0; i < seeds && !failed; i++) {
         World *world = world_new((guint32)(first + i), seeds == 1);
         storm(world);
@@ -133,10 +151,12 @@ int main(int count, char **words) {
         if (failed)
             printf("seed %u failed: %s; replay it with: %s %u 1\n", world->seed, world->failure,
                    words[0], world->seed);
+        switches += world->switches;
         world->tracing = false;
         world_free(world);
     }
     if (!failed)
-        printf("%s seeds from %s kept every invariant and converged\n", words[2], words[1]);
+        printf("%s seeds from %s kept every invariant and converged, through %u switches\n",
+               words[2], words[1], switches);
     return failed;
 }

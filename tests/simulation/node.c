@@ -1,5 +1,6 @@
 // A daemon, as session.c and consumer.c wire it. It learns of the group's decisions only when it
 // next looks, so until then two daemons read one partition, and either may commit.
+#include "indexer/aliases.h"
 #include "tests/simulation/world.h"
 
 static int number_of(const Node *node) {
@@ -10,24 +11,35 @@ static bool can_reach_kafka(const Node *node) {
     return node->pipeline && !node->frozen && !node->world->weather.broker_away;
 }
 
-void node_start(Node *node) {
+bool node_is_replay(const Node *node) {
+    return number_of(node) >= DAEMONS;
+}
+
+void node_open(Node *node, Projection *target, CachePort cache, LetterPort letters) {
     World *world = node->world;
-    if (node->pipeline)
-        return;
-    world_trace(world, "daemon %d starts", number_of(node));
+    world_trace(world, "node %d starts on generation %d", number_of(node),
+                (int)(target - world->generations));
+    node->target = target;
+    node->watch.patience_ms = settings_integer(world->settings, SETTING_RUN_SWITCH_MS);
     node->pipeline = pipeline_new(&(PipelinePlan){.settings = world->settings,
-                                                  .generation = world->generation,
+                                                  .generation = target->generation,
+                                                  .loading = node_is_replay(node),
                                                   .priorities = world->priorities,
                                                   .dialect = world->dialect,
                                                   .random = world->random,
                                                   .engine = engine_port(node),
-                                                  .cache = simulated_redis_port(node),
-                                                  .letters = broker_port(node)});
+                                                  .cache = cache,
+                                                  .letters = letters});
+}
+
+void node_start(Node *node) {
+    if (!node->pipeline && !node_is_replay(node))
+        node_open(node, node->world->live, simulated_redis_port(node), broker_port(node));
 }
 
 void node_kill(Node *node) {
     World *world = node->world;
-    world_trace(world, "daemon %d ends", number_of(node));
+    world_trace(world, "node %d ends", number_of(node));
     for (guint i = 0; i < world->requests->len; i++)
         if (((Request *)world->requests->pdata[i])->node == node)
             ((Request *)world->requests->pdata[i])->node = NULL;
@@ -36,6 +48,9 @@ void node_kill(Node *node) {
     check_offsets(world); // abandoning records must not finish them
     for (int i = 0; i < PARTITIONS; i++)
         g_clear_pointer(&node->ledgers[i], ledger_free);
+    g_clear_pointer(&node->change, switch_free);
+    g_clear_pointer(&node->seen, generation_free);
+    g_free(node->thaw);
     *node = (Node){.world = world};
 }
 
@@ -52,7 +67,7 @@ void node_read(Node *node) {
         const Entry *entry = &g_array_index(entries, Entry, offset);
         if (entry->is_hole)
             continue;
-        world_trace(world, "daemon %d reads %d/%ld", number_of(node), partition, (long)offset);
+        world_trace(world, "node %d reads %d/%ld", number_of(node), partition, (long)offset);
         Record record = {"events", partition, offset, -1,
                          .value = entry->value ? bytes_of_string(entry->value) : (Bytes){0}};
         pipeline_take(node->pipeline, ledger_admit(ledger, &record), world->now_ms);
@@ -79,7 +94,7 @@ void node_step(Node *node) {
 void node_commit(Node *node) {
     for (int i = 0; i < PARTITIONS && can_reach_kafka(node); i++)
         if (node->ledgers[i])
-            node->world->partitions[i].committed = ledger_safe_offset(node->ledgers[i]);
+            node->target->committed[i] = ledger_safe_offset(node->ledgers[i]);
 }
 
 void node_follow_group(Node *node) {
@@ -88,6 +103,24 @@ void node_follow_group(Node *node) {
         if (partition->owner != number_of(node))
             g_clear_pointer(&node->ledgers[i], ledger_free);
         else if (!node->ledgers[i])
-            node->ledgers[i] = ledger_new(partition->committed);
+            node->ledgers[i] = ledger_new(node->target->committed[i]);
     }
+}
+
+void node_follow_aliases(Node *node) {
+    World *world = node->world;
+    if (!node->pipeline || node->frozen || world->weather.engine_status)
+        return;
+    g_autofree char *thaw = g_steal_pointer(&node->thaw);
+    if (thaw) {
+        world_trace(world, "node %d undoes a switch", number_of(node));
+        simulated_change_aliases(world, thaw);
+        return;
+    }
+    const Generation *live = world->live->generation;
+    WatchVerdict verdict = watch_judge(&node->watch, node->target->generation, live, world->now_ms);
+    if (verdict == WATCH_THAW)
+        node->thaw = aliases_thaw(live, node->watch.marker);
+    if (verdict == WATCH_RESTART)
+        node_kill(node);
 }

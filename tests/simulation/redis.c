@@ -31,7 +31,7 @@ void redis_roll_back(World *world) {
 }
 
 static char *pick_key(World *world) {
-    return g_strjoin(":", world->generation->name, "uuid",
+    return g_strjoin(":", world->live->generation->name, "uuid",
                      world->operations[world_pick(world, OPERATIONS)].id, NULL);
 }
 

@@ -1,5 +1,6 @@
 #include "tests/simulation/world.h"
 
+#include "indexer/aliases.h"
 #include "indexer/bucket.h"
 #include "tests/support/sample.h"
 
@@ -18,6 +19,10 @@ Operation *world_operation(World *world, const char *id) {
     return operation;
 }
 
+Document *world_document(const World *world, Projection *projection, const Operation *operation) {
+    return &projection->documents[operation - world->operations];
+}
+
 void world_trace(const World *world, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -34,6 +39,7 @@ static Settings *pick_settings(World *world) {
         g_strdup_printf("%d", 1 + world_pick(world, OPERATIONS));
     flags.values[SETTING_RUN_REQUESTS] = g_strdup_printf("%d", 1 + world_pick(world, 3));
     flags.values[SETTING_RUN_PENDING_MIB] = g_strdup("1");
+    flags.values[SETTING_RUN_SWITCH_MS] = g_strdup_printf("%d", 500 + world_pick(world, 8000));
     return settings_load(&flags, (char *[]){NULL}, NULL);
 }
 
@@ -49,6 +55,24 @@ static void entry_clear(void *data) {
     state_unref(((Entry *)data)->state);
 }
 
+static void make_generations(World *world) {
+    for (unsigned i = 0; i < GENERATIONS; i++) {
+        Generation *generation =
+            generation_plan("simulated", MOST_INDICES - (i + 1) % GENERATIONS, "{}");
+        world->generations[i].generation = generation;
+        for (unsigned index = 0; index < generation->count; index++) {
+            generation->indices[index].uuid = g_strdup("uuid");
+            generation->indices[index].aliases = json_object_new_object();
+        }
+        for (int each = 0; each < OPERATIONS; each++)
+            world->generations[i].documents[each].versions =
+                g_ptr_array_new_with_free_func(version_free);
+    }
+    world->generations->generation->complete = true;
+    g_autofree char *aliases = aliases_begin(world->generations->generation);
+    simulated_change_aliases(world, aliases);
+}
+
 World *world_new(guint32 seed, bool tracing) {
     static const char *const organizations[] = {"org-1", "org-2", "org-3", "org-4"};
     World *world = g_new(World, 1);
@@ -56,7 +80,6 @@ World *world_new(guint32 seed, bool tracing) {
                      .random = g_rand_new_with_seed(seed),
                      .tracing = tracing,
                      .dialect = dialect_new(NULL),
-                     .generation = generation_plan("simulated", INDICES, "{}"),
                      .postings = g_ptr_array_new(),
                      .requests = g_ptr_array_new(),
                      .term = 1};
@@ -64,20 +87,17 @@ World *world_new(guint32 seed, bool tracing) {
     world->priorities = sample_priorities(world->random);
     redis_flush(world);
     redis_take_snapshot(world);
-    for (int i = 0; i < INDICES; i++)
-        world->generation->indices[i].uuid = g_strdup("uuid");
+    make_generations(world);
     for (int i = 0; i < OPERATIONS; i++) {
         OperationKey key = {organizations[i / 2], i % 2 ? "op-a" : "op-b"};
-        world->operations[i] =
-            (Operation){.key = key,
-                        .id = document_id(key.organization_id, key.operation_id),
-                        .calm = world_chance(world, 50),
-                        .crowded = i == 0 && world_chance(world, 10),
-                        .versions = g_ptr_array_new_with_free_func(version_free)};
+        world->operations[i] = (Operation){.key = key,
+                                           .id = document_id(key.organization_id, key.operation_id),
+                                           .calm = world_chance(world, 50),
+                                           .crowded = i == 0 && world_chance(world, 10)};
     }
     for (int i = 0; i < PARTITIONS; i++) {
         world->partitions[i] =
-            (Partition){.entries = g_array_new(FALSE, FALSE, sizeof(Entry)), .owner = i % NODES};
+            (Partition){.entries = g_array_new(FALSE, FALSE, sizeof(Entry)), .owner = i % DAEMONS};
         g_array_set_clear_func(world->partitions[i].entries, entry_clear);
     }
     for (int i = 0; i < NODES; i++) {
@@ -97,13 +117,16 @@ void world_free(World *world) {
     for (int i = 0; i < OPERATIONS; i++) {
         g_free(world->operations[i].id);
         state_unref(world->operations[i].said);
-        g_ptr_array_unref(world->operations[i].versions);
+    }
+    for (int i = 0; i < GENERATIONS; i++) {
+        for (int each = 0; each < OPERATIONS; each++)
+            g_ptr_array_unref(world->generations[i].documents[each].versions);
+        generation_free(world->generations[i].generation);
     }
     g_hash_table_unref(world->redis);
     g_hash_table_unref(world->redis_snapshot);
     g_ptr_array_unref(world->postings);
     g_ptr_array_unref(world->requests);
-    generation_free(world->generation);
     priorities_free(world->priorities);
     dialect_free(world->dialect);
     settings_free(world->settings);

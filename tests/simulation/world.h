@@ -6,8 +6,11 @@
 
 #include "aggregator/pipeline.h"
 #include "aggregator/stream/ledger.h"
+#include "aggregator/watch.h"
+#include "tools/replay/switch.h"
 
-enum { NODES = 3, PARTITIONS = 3, INDICES = 3, OPERATIONS = 8 };
+enum { DAEMONS = 3, REPLAYS = 2, NODES = DAEMONS + REPLAYS };
+enum { PARTITIONS = 3, GENERATIONS = 3, MOST_INDICES = 4, OPERATIONS = 8 };
 
 // One stored version of a document.
 typedef struct {
@@ -19,13 +22,29 @@ typedef struct {
 typedef struct {
     OperationKey key;
     char *id;
-    bool calm;              // no event lowers its status
-    bool crowded;           // its events have more sources than an operation may
-    State *said;            // by all the events so far, whatever the limits
-    GPtrArray *versions;    // that were ever applied
-    const Version *current; // what the primary has, and so what a read shows
-    const Version *durable; // what a failover keeps
+    bool calm;    // no event lowers its status
+    bool crowded; // its events have more sources than an operation may
+    State *said;  // by all the events so far, whatever the limits
 } Operation;
+
+// An operation in one generation.
+typedef struct {
+    GPtrArray *versions;       // that were ever applied
+    const Version *current;    // what the primary has, and so what a read shows
+    const Version *durable;    // what a failover keeps
+    const Version *searchable; // as of a replay's last refresh
+} Document;
+
+// A generation, as the engine and Kafka have it.
+typedef struct {
+    Generation
+        *generation; // a change replaces an index's `aliases`, so that copies stay as they were
+    Document documents[OPERATIONS];
+    int64_t sequences[MOST_INDICES];
+    int64_t committed[PARTITIONS];
+    int64_t checked[PARTITIONS]; // every entry below it is known to be finished
+    int64_t held[PARTITIONS];    // as in its _meta
+} Projection;
 
 // A place in a partition's log.
 typedef struct {
@@ -38,31 +57,41 @@ typedef struct {
 
 typedef struct {
     GArray *entries;
-    int64_t committed;
-    int64_t checked; // every entry below it is known to be finished
-    int owner;       // the node that the group has given it to
+    int owner; // the node that the group has given it to
 } Partition;
 
 typedef struct World World;
 
+// A daemon, or a replay.
 typedef struct {
     World *world;
     Pipeline *pipeline; // NULL while it is dead
+    Projection *target;
     Ledger *ledgers[PARTITIONS];
     bool frozen;
     bool stopping;
     unsigned requests; // in flight
+
+    Watch watch;
+    char *thaw; // a daemon's call that is on its way
+
+    Projection *source; // the generation that a replay saw live
+    Generation *seen;   // and how that looked then
+    int64_t ends[PARTITIONS];
+    Switch *change; // NULL until it has caught up
 } Node;
 
 // A request to the engine. It can outlive its sender's patience, or its sender.
 typedef struct {
     Node *node; // NULL once nobody waits for it
+    Projection *target;
+    bool loading;
     void *ticket;
     BulkKind kind;
     char *body;
     int status;
     GString *reply;    // NULL until it has been applied
-    GPtrArray *writes; // pairs of an Operation and its new Version
+    GPtrArray *writes; // pairs of a Document and its new Version
 } Request;
 
 typedef struct {
@@ -74,7 +103,7 @@ typedef struct {
 // What is wrong with the servers now. All zeros is health.
 typedef struct {
     int engine_status; // of every request; -1 for no answer
-    int index_status[INDICES];
+    int index_status[MOST_INDICES];
     bool small_requests_only;
     int redis_failure_percent;
     int mishap_percent; // of replies and dead letters
@@ -91,7 +120,10 @@ struct World {
     Settings *settings;
     Dialect *dialect;
     Priorities *priorities;
-    Generation *generation;
+    Projection generations[GENERATIONS];
+    Projection *live;
+    bool replayed;
+    unsigned switches;
 
     Weather weather;
     Node nodes[NODES];
@@ -100,7 +132,6 @@ struct World {
     GPtrArray *postings;
     GPtrArray *requests;
     int64_t term;
-    int64_t sequences[INDICES];
     GHashTable *redis;
     GHashTable *redis_snapshot;
 };
@@ -110,15 +141,27 @@ void world_free(World *world);
 int world_pick(World *world, int count);
 bool world_chance(World *world, int percent);
 Operation *world_operation(World *world, const char *id);
+Document *world_document(const World *world, Projection *projection, const Operation *operation);
 void world_trace(const World *world, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // node.c: the daemons, and their group.
+bool node_is_replay(const Node *node);
+void node_open(Node *node, Projection *target, CachePort cache, LetterPort letters);
 void node_start(Node *node);
 void node_kill(Node *node);
 void node_read(Node *node);
 void node_step(Node *node);
 void node_commit(Node *node);
 void node_follow_group(Node *node);
+void node_follow_aliases(Node *node);
+
+// replay.c
+void replay_start(Node *node);
+void replay_step(Node *node);
+
+// aliases.c
+Generation *simulated_describe(const Projection *projection);
+bool simulated_change_aliases(World *world, const char *body);
 
 // broker.c
 void broker_produce(World *world, bool large);
@@ -141,8 +184,11 @@ void redis_corrupt(World *world);
 
 // checker.c: each records the first broken invariant in `failure`.
 void check_that(World *world, bool holds, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void check_finished(World *world, Projection *projection, int partition, int64_t offset);
 void check_offsets(World *world);
-void check_write(World *world, const Operation *operation, const Version *version);
+void check_write(World *world, const Operation *operation, const Document *document,
+                 const Version *version);
+void check_switch(World *world, const Projection *from, const Projection *to);
 void check_cache_entry(World *world, const char *key, const GString *entry);
-void check_letter(World *world, const Entry *entry);
+void check_letter(World *world, Projection *projection, const Entry *entry);
 void check_converged(World *world);

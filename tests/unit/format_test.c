@@ -4,6 +4,7 @@
 #include "aggregator/operation/stored.h"
 #include "aggregator/rules.h"
 #include "aggregator/stream/letter.h"
+#include "aggregator/stream/offsets.h"
 #include "indexer/snapshot.h"
 #include "tests/support/sample.h"
 #include "tests/unit/check.h"
@@ -84,6 +85,12 @@ static void index_metadata_of_version_1_opens_whole(void) {
     CU_ASSERT_EQUAL(generation->count, 2);
     CHECK_TEXT(generation->indices[1].write_alias, "opfeed-g1a2b3c4d-w001");
     CHECK_TEXT(generation->topics[0], "opfeed.events");
+    CU_ASSERT_EQUAL(offsets_read(generation->held, "opfeed.events", 1), 9007199254740993);
+    g_autoptr(GString) again = g_string_new(NULL);
+    generation_write_meta(again, generation);
+    g_autoptr(json_object) meta = json_parse(again->str, again->len);
+    CU_ASSERT(json_object_equal(
+        meta, json_path(indices, "opfeed-g1a2b3c4d-000", "mappings", "_meta", NULL)));
     g_autoptr(Priorities) priorities = rules_priorities_of(generation, NULL);
     CU_ASSERT_EQUAL(priorities_rank(priorities, &(Claim){.source = "enricher",
                                                          .field = FIELD_COUNTERPARTY_NAME}),

@@ -13,7 +13,7 @@ static void the_safe_offset_waits_for_the_oldest_record(void) {
     ledger_skip_to(ledger, 12);
     CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 5);
     ledger_finish(oldest);
-    CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 9);
+    CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 6);
     ledger_finish(past_a_hole);
     CU_ASSERT_EQUAL(ledger_safe_offset(ledger), 12);
     CU_ASSERT_PTR_NULL(admit(ledger, 11));

@@ -17,6 +17,7 @@ int main(void) {
         {.pName = "stored formats", .pTests = format_tests},
         {.pName = "ledger", .pTests = ledger_tests},
         {.pName = "bulk replies", .pTests = bulk_tests},
+        {.pName = "replay", .pTests = replay_tests},
         CU_SUITE_INFO_NULL,
     };
     if (CU_initialize_registry() != CUE_SUCCESS || CU_register_suites(suites) != CUE_SUCCESS)

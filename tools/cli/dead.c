@@ -36,31 +36,20 @@ static char *received_at(const Letter *letter) {
     return g_string_free(text, FALSE);
 }
 
-// As text if it is text, or else under `name_base64`. Null is left out.
-static void write_bytes(GString *line, const char *name, Bytes bytes) {
-    if (!bytes.data)
-        return;
-    bool is_text = g_utf8_validate_len(bytes.data, bytes.size, NULL);
-    g_autofree char *member = g_strconcat(name, is_text ? "" : "_base64", NULL);
-    g_autofree char *value =
-        is_text ? bytes_to_string(bytes) : g_base64_encode((const guchar *)bytes.data, bytes.size);
-    json_write_member(line, member, value);
-}
-
 static void print_json(const Letter *letter, LetterState state) {
     g_autofree char *received = received_at(letter);
     g_autoptr(GString) line = g_string_new("{");
-    write_bytes(line, "topic", bytes_of_string(letter->topic));
+    bytes_write_member(line, "topic", bytes_of_string(letter->topic));
     g_string_append_printf(
         line, ",\"partition\":%d,\"offset\":%" PRId64 ",\"size\":%" PRId64 ",\"omitted\":%s",
         letter->original.partition, letter->original.offset, letter->size,
         letter->form == LETTER_STUB ? "true" : "false");
     json_write_member(line, "received_at", received);
     json_write_member(line, "state", state_names[state]);
-    write_bytes(line, "member", bytes_of_string(letter->member));
-    write_bytes(line, "reason", bytes_of_string(letter->reason));
-    write_bytes(line, "key", letter->original.key);
-    write_bytes(line, "value", letter->original.value);
+    bytes_write_member(line, "member", bytes_of_string(letter->member));
+    bytes_write_member(line, "reason", bytes_of_string(letter->reason));
+    bytes_write_member(line, "key", letter->original.key);
+    bytes_write_member(line, "value", letter->original.value);
     print_line(g_string_append_c(line, '}'));
 }
 

@@ -1,38 +1,69 @@
-#include "aggregator/stream/history.h"
-#include "indexer/generation.h"
+#include "indexer/catalog.h"
 #include "tools/cli/command.h"
+#include "tools/replay/archive/archiver.h"
+
+typedef struct {
+    const Settings *settings;
+    bool accept;
+    Elastic *elastic;
+    size_t count;
+} Work;
+
+// From here on an offset names another record than before, and the topics no longer tell all.
+static bool note_replacement(Work *work, Generation *live, const GArray *standings,
+                             GError **error) {
+    bool replaced = false;
+    for (guint i = 0; i < standings->len; i++) {
+        const Standing *standing = &g_array_index(standings, Standing, i);
+        if (standing->gap == GAP_REPLACED)
+            json_object_object_del(live->held, standing->topic);
+        replaced |= standing->gap == GAP_REPLACED;
+    }
+    live->epoch += replaced;
+    live->exceeds_events |= replaced;
+    return !replaced || catalog_store(work->elastic, live, error);
+}
+
+// `live` is NULL for the history of the archive.
+static bool go_through(Work *work, History *history, Generation *live, GError **error) {
+    g_auto(GStrv) topics = settings_list(work->settings, SETTING_KAFKA_TOPICS);
+    g_autoptr(Partitions) partitions =
+        kafka_partitions(history_kafka(history), (const char *const *)topics, error);
+    g_autoptr(GArray) standings =
+        partitions ? history_survey(history, partitions, SURVEY_EDGES, error) : NULL;
+    if (!standings || (work->accept && ((live && !note_replacement(work, live, standings, error)) ||
+                                        !history_accept(history, standings, error))))
+        return false;
+    for (guint i = 0; i < standings->len; i++) {
+        const Standing *standing = &g_array_index(standings, Standing, i);
+        g_autofree char *gap = standing->gap ? history_describe_gap(standing) : NULL;
+        if (gap)
+            printf("%s%s%s\n", work->accept ? "accepted the " : "", live ? "" : "archive's ", gap);
+        work->count += gap != NULL;
+    }
+    return true;
+}
 
 static ExitStatus run(const Call *call, GError **error) {
     const Settings *settings = call->settings;
     int verb = call_verb(call, (const char *[]){"list", "accept", NULL}, error);
     if (verb < 0)
         return EXIT_USAGE;
-    bool accept = verb == 1;
-    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
     g_autoptr(Elastic) elastic = elastic_new(settings);
+    Work work = {settings, verb == 1, elastic, 0};
     g_autoptr(Generation) live =
-        generation_find_live(elastic, settings_text(settings, SETTING_PREFIX), error);
-    g_autoptr(History) history =
+        catalog_find_live(elastic, settings_text(settings, SETTING_PREFIX), error);
+    g_autoptr(History) daemons =
         live ? history_new(settings, live->name, (const char *const *)live->topics, error) : NULL;
-    g_autoptr(Partitions) partitions =
-        history ? kafka_partitions(history_kafka(history), (const char *const *)topics, error)
-                : NULL;
-    g_autoptr(GArray) standings =
-        partitions ? history_survey(history, partitions, SURVEY_EDGES, error) : NULL;
-    if (!standings || (accept && !history_accept(history, standings, error)))
+    if (!daemons || !go_through(&work, daemons, live, error))
         return EXIT_UNFINISHED;
-
-    size_t count = 0;
-    for (guint i = 0; i < standings->len; i++) {
-        const Standing *standing = &g_array_index(standings, Standing, i);
-        g_autofree char *gap = standing->gap ? history_describe_gap(standing) : NULL;
-        if (gap)
-            printf("%s%s\n", accept ? "accepted the " : "", gap);
-        count += gap != NULL;
-    }
-    if (count == 0)
+    g_autoptr(Store) store = store_new(settings);
+    g_autoptr(History) archivers = store ? archiver_history(settings, store, error) : NULL;
+    if (store && (!archivers || !go_through(&work, archivers, NULL, error)))
+        return EXIT_UNFINISHED;
+    if (work.count == 0)
         puts("There are no gaps.");
-    return count && !accept ? EXIT_REFUSED : EXIT_DONE;
+    return work.count && !work.accept ? EXIT_REFUSED : EXIT_DONE;
 }
 
 const Command gaps_command = {

@@ -1,6 +1,7 @@
+#include "aggregator/charter.h"
 #include "aggregator/rules.h"
-#include "aggregator/stream/history.h"
 #include "aggregator/stream/topics.h"
+#include "indexer/aliases.h"
 #include "indexer/provision.h"
 #include "indexer/templates.h"
 #include "tools/cli/command.h"
@@ -50,53 +51,39 @@ static bool create_topics(const Settings *settings, GError **error) {
                         error);
 }
 
-// Marks where the topics that are new to the generation begin, and adds them to its list.
-static bool enrol_topics(const Settings *settings, Generation *generation, bool *changed,
-                         GError **error) {
-    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)generation->topics);
-    for (char **topic = topics; *topic; topic++)
-        if (!g_strv_contains((const char *const *)generation->topics, *topic))
-            g_strv_builder_add(builder, *topic);
-    guint known = g_strv_length(generation->topics);
-    g_strfreev(generation->topics);
-    generation->topics = g_strv_builder_end(builder);
-    const char *const *added = (const char *const *)generation->topics + known;
-    *changed = *added != NULL;
-    if (!*changed)
-        return true;
-    g_autoptr(History) history = history_new(settings, generation->name, NULL, error);
-    g_autoptr(Partitions) partitions =
-        history ? kafka_partitions(history_kafka(history), added, error) : NULL;
-    return partitions && history_enrol(history, partitions, error);
-}
-
 static bool keep_generation(const Settings *settings, Elastic *elastic, Generation *live,
                             GError **error) {
-    bool changed = false;
-    if (!provision_check(elastic, live, error) || !enrol_topics(settings, live, &changed, error) ||
-        (changed && !provision_update_meta(elastic, live, error)))
+    g_autofree char *missing = aliases_find_missing(live);
+    if (missing)
+        return error_set(error, ERROR_FAILED,
+                         "the live generation lacks the %s, and init never remakes a part, which "
+                         "would hide lost payments; see `opfeed replay --help`",
+                         missing);
+    bool new_input = charter_record_input(live, settings), new_topics = false;
+    if (!charter_enrol_topics(live, settings, &new_topics, error) ||
+        ((new_input || new_topics) && !catalog_store(elastic, live, error)))
         return false;
+    if (new_input)
+        puts("Recorded the changed time zone or aliases.");
     printf("The generation %s exists, with %u indices.\n", live->name, live->count);
     if (settings_origin(settings, SETTING_INDEX_COUNT) != FROM_DEFAULT &&
         settings_integer(settings, SETTING_INDEX_COUNT) != live->count)
-        tell("warning: it keeps the number of indices that it was made with");
+        tell("warning: it keeps the number of indices that it was made with; see `opfeed replay "
+             "--help`");
     if (rules_priorities_differ(settings, live))
-        tell("warning: it keeps the priorities that it was made with");
+        tell("warning: it keeps the priorities that it was made with; see `opfeed replay --help`");
     return true;
 }
 
 static bool create_generation(const Settings *settings, Elastic *elastic, json_object *analysis,
                               GError **error) {
-    g_autoptr(Priorities) priorities = rules_priorities(settings, NULL);
-    g_autoptr(GString) text = g_string_new(NULL);
-    priorities_write(text, priorities);
+    g_autoptr(json_object) priorities = rules_priorities_json(settings);
     const char *prefix = settings_text(settings, SETTING_PREFIX);
     g_autoptr(Generation) generation = generation_plan(
-        prefix, (unsigned)settings_integer(settings, SETTING_INDEX_COUNT), text->str);
-    bool changed = false;
-    if (!enrol_topics(settings, generation, &changed, error))
+        prefix, (unsigned)settings_integer(settings, SETTING_INDEX_COUNT), json_text(priorities));
+    generation->complete = true;
+    charter_record_input(generation, settings);
+    if (!charter_enrol_topics(generation, settings, &(bool){false}, error))
         return false;
     if (provision_first(elastic, settings, analysis, generation, error)) {
         printf("Created the generation %s, with %u indices.\n", generation->name,
@@ -104,7 +91,7 @@ static bool create_generation(const Settings *settings, Elastic *elastic, json_o
         return true;
     }
     g_autoptr(Generation) rival =
-        elastic_status(elastic) ? generation_find_live(elastic, prefix, NULL) : NULL;
+        elastic_status(elastic) ? catalog_find_live(elastic, prefix, NULL) : NULL;
     if (rival) // another init was quicker
         g_clear_error(error);
     return rival && keep_generation(settings, elastic, rival, error);
@@ -125,7 +112,7 @@ static ExitStatus run(const Call *call, GError **error) {
         return EXIT_USAGE;
     g_autoptr(Elastic) elastic = elastic_new(settings);
     g_autoptr(Generation) live =
-        generation_find_live(elastic, settings_text(settings, SETTING_PREFIX), error);
+        catalog_find_live(elastic, settings_text(settings, SETTING_PREFIX), error);
     if (!live && (elastic_status(elastic) != 404 || !error_is(*error, ERROR_FAILED)))
         return EXIT_UNFINISHED;
     g_clear_error(error);
@@ -140,7 +127,8 @@ static ExitStatus run(const Call *call, GError **error) {
 const Command init_command = {
     .name = "init",
     .summary = "Create the topics and the first generation of indices.\n"
-               "It is safe to repeat, and is repeated after adding to kafka.topics.",
+               "It is safe to repeat, and is repeated after changing kafka.topics, input.timezone "
+               "or aliases.",
     .examples = "  opfeed init\n"
                 "  opfeed init --indices 32 --index-replicas 2 --kafka-partitions 24",
     .options =

@@ -50,7 +50,7 @@ static bool read_files(const Call *call, Subject *subject, GError **error) {
 static bool read_index(const Call *call, Subject *subject, GError **error) {
     g_autoptr(Elastic) elastic = elastic_new(call->settings);
     g_autoptr(Generation) live =
-        generation_find_live(elastic, settings_text(call->settings, SETTING_PREFIX), error);
+        catalog_find_live(elastic, settings_text(call->settings, SETTING_PREFIX), error);
     subject->priorities = live ? rules_priorities_of(live, error) : NULL;
     Lookup found;
     if (!subject->priorities || !lookup_operation(elastic, live, subject->key, &found, error))

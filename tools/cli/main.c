@@ -5,9 +5,10 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &validate_command, &fold_command, &generate_command, &init_command,
-    &publish_command,  &run_command,  &search_command,   &totals_command,
-    &inspect_command,  &dead_command, &gaps_command,     &config_command,
+    &validate_command,    &fold_command,   &generate_command, &init_command,
+    &publish_command,     &run_command,    &search_command,   &totals_command,
+    &inspect_command,     &dead_command,   &gaps_command,     &replay_command,
+    &generations_command, &verify_command, &archive_command,  &config_command,
 };
 
 static void print_usage(FILE *stream) {
@@ -15,7 +16,7 @@ static void print_usage(FILE *stream) {
           "Usage: opfeed COMMAND [OPTION...]\n\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-9s %.*s\n", commands[i]->name,
+        fprintf(stream, "  %-12s %.*s\n", commands[i]->name,
                 (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
     fputs("\n`opfeed COMMAND --help` shows options and examples; `opfeed --version`, the version.\n"
           "Exit status: 0 done, 1 done but something was refused or found, 2 wrong usage or\n"

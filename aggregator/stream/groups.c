@@ -1,0 +1,41 @@
+#include "aggregator/stream/groups.h"
+
+GStrv group_topics(Kafka *kafka, const char *group, GError **error) {
+    rd_kafka_ListConsumerGroupOffsets_t *request =
+        rd_kafka_ListConsumerGroupOffsets_new(group, NULL);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka_handle(kafka));
+    rd_kafka_ListConsumerGroupOffsets(kafka_handle(kafka), &request, 1, NULL, queue);
+    rd_kafka_ListConsumerGroupOffsets_destroy(request);
+
+    g_autoptr(rd_kafka_event_t) result = kafka_await(kafka, queue, "list a group's offsets", error);
+    if (!result)
+        return NULL;
+    size_t count = 0;
+    const Partitions *offsets = rd_kafka_group_result_partitions(
+        rd_kafka_ListConsumerGroupOffsets_result_groups(result, &count)[0]);
+    g_autoptr(GStrvBuilder) topics = g_strv_builder_new();
+    for (int i = 0; offsets && i < offsets->cnt; i++)
+        g_strv_builder_add(topics, offsets->elems[i].topic);
+    return g_strv_builder_end(topics);
+}
+
+bool group_delete(Kafka *kafka, const char *group, bool *found, GError **error) {
+    rd_kafka_DeleteGroup_t *request = rd_kafka_DeleteGroup_new(group);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka_handle(kafka));
+    rd_kafka_DeleteGroups(kafka_handle(kafka), &request, 1, NULL, queue);
+    rd_kafka_DeleteGroup_destroy(request);
+
+    g_autoptr(rd_kafka_event_t) result = kafka_await(kafka, queue, "delete a group", error);
+    if (!result)
+        return false;
+    size_t count = 0;
+    rd_kafka_resp_err_t code = rd_kafka_error_code(
+        rd_kafka_group_result_error(rd_kafka_DeleteGroups_result_groups(result, &count)[0]));
+    *found |= !code;
+    if (code == RD_KAFKA_RESP_ERR_NON_EMPTY_GROUP)
+        return error_set(error, ERROR_FAILED,
+                         "a daemon is still a member of the group %s; try again when it has left",
+                         group);
+    return !code || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND ||
+           kafka_fail(kafka, code, "delete a group", error);
+}

@@ -1,0 +1,216 @@
+"""archive: raw records in segments, and the history that replay and verify read from them."""
+
+import base64
+import shutil
+import subprocess
+
+import pytest
+from confluent_kafka import Producer, TopicPartition
+from harness import kafka
+from harness.events import START_MS, generated, payment
+from harness.program import CHECKOUT, lines, parse_lines, until
+from harness.s3 import SECRET, OwnS3
+from harness.servers import engine
+
+
+@pytest.fixture
+def folder(feed, tmp_path):
+    feed.env["OPFEED_ARCHIVE_URL"] = str(tmp_path / "the archive")
+    return tmp_path / "the archive"
+
+
+def segments(folder):
+    return sorted(folder.glob("*/*.zst"))
+
+
+def unpack(path):
+    return parse_lines(subprocess.check_output(["zstdcat", path], text=True))
+
+
+def send(feed, names):
+    feed.sent += [lines([payment(name)]) for name in names]
+    kafka.send(feed.topic, [{"value": each, "partition": 0} for each in feed.sent[-len(names) :]])
+
+
+def lose_the_indices_and_rebuild(feed):
+    feed.forget_records()
+    feed.publish(generated(20, 9))
+    for index in feed.indices():
+        engine("DELETE", f"/{index}")
+    assert "--from events" in feed("replay", status=3).stderr
+    feed("replay", "--from", "events")
+    feed.converges()
+    assert "That is the whole history.\nNo differences." in feed("verify").stdout
+
+
+def test_the_archive_alone_rebuilds_everything_under_a_running_daemon(feed, folder):
+    feed.running()
+    for seed in [1, 2]:
+        feed.publish(generated(200, seed))
+        feed("archive", "--drain")
+    lose_the_indices_and_rebuild(feed)
+    feed.load([payment("afterwards")])
+    feed.converges()
+
+
+def test_a_segment_has_the_raw_records_and_standard_tools_read_it(feed, folder):
+    records = [
+        {"key": "ключ", "value": '{"a":"\\n"}\n', "headers": [("trace", b"1"), ("none", None)]},
+        {"key": b"\xff", "value": b"\x00\xfe", "headers": [("raw", b"\x80")]},
+        {"value": None},
+        {"value": ""},
+    ]
+    kafka.send(feed.topic, [record | {"partition": 1} for record in records])
+    feed("archive", "--drain")
+    (path,) = segments(folder)
+    assert str(path).endswith(f"{feed.topic}-1/{0:020}-{4:020}.jsonl.zst")
+    assert path.stat().st_mode & 0o007 == 0
+    assert "XXH64" in subprocess.check_output(["zstd", "-l", path], text=True)
+    heading, *found = unpack(path)
+    assert heading == {
+        "opfeed_archive": 1,
+        "topic": feed.topic,
+        "partition": 1,
+        "first": 0,
+        "end": 4,
+    }
+    stamps = [record.timestamp()[1] for record in kafka.read(feed.topic)]
+    assert [(each.pop("offset"), each.pop("timestamp")) for each in found] == [*enumerate(stamps)]
+    traced = [{"name": "trace", "value": "1"}, {"name": "none"}]
+    raw = [{"name": "raw", "value_base64": "gA=="}]
+    assert found == [
+        {"key": "ключ", "value": '{"a":"\\n"}\n', "headers": traced},
+        {
+            "key_base64": "/w==",
+            "value_base64": base64.b64encode(b"\x00\xfe").decode(),
+            "headers": raw,
+        },
+        {},
+        {"value": ""},
+    ]
+
+
+def test_an_event_from_a_wrong_clock_is_refused_from_the_archive_too(feed, folder):
+    retried = [("opfeed.retry.timestamp", str(START_MS - 5 * 86400_000))]
+    kafka.send(feed.topic, [{"value": lines([payment("early")]), "headers": retried}])
+    feed.load([payment("a")])
+    feed("archive", "--drain")
+    feed.forget_records()
+    assert "refused=1" in feed("replay", "--from", "events").stderr
+    feed.converges(letters=1)
+
+
+def test_an_offset_waits_for_its_segment(feed, folder):
+    folder.mkdir()
+    archiver = feed.start("--archive-segment-s", 1, command="archive").await_log("holding 4")
+    (folder / f"{feed.topic}-0").touch()  # so no folder of that name can be made
+    send(feed, "abc")
+    archiver.await_log("event=archive_retry", times=3).stop()
+    assert "cannot make" in feed("archive", "--drain", status=3).stderr.splitlines()[-1]
+    (folder / f"{feed.topic}-0").unlink()
+    archiver = feed.start(command="archive").await_log("holding 4")
+    assert not segments(folder)
+    until(lambda: feed.drain()["records"] == 3)
+    archiver.stop()  # which writes what it has
+    assert [len(unpack(path)) for path in segments(folder)] == [4]
+
+
+def test_archivers_that_are_killed_leave_no_hole(feed, folder):
+    quick = ["--archive-segment-s", 1, "-X", "session.timeout.ms=3000"]
+    archivers = [feed.start(*quick, command="archive") for _ in range(2)]
+    producer = Producer(kafka.settings({"transactional.id": feed.prefix}))
+    producer.init_transactions(60)
+    for seed in range(4):  # their markers leave offsets that no record has
+        aborted = seed == 2
+        producer.begin_transaction()
+        for line in generated(50, seed):
+            producer.produce(feed.topic, line)
+            feed.sent += [] if aborted else [line]
+        producer.flush(60)
+        (producer.abort_transaction if aborted else producer.commit_transaction)(60)
+        archivers.pop(0).await_log("holding [1-9]").kill()
+        archivers.append(feed.start(*quick, command="archive"))
+    feed("archive", "--drain")
+    lose_the_indices_and_rebuild(feed)
+
+
+@pytest.mark.parametrize("damage", ["flipped", "cut", "swapped", "removed"])
+def test_a_damaged_or_missing_segment_is_named(feed, folder, damage):
+    for names in ["ab", "cd", "ef"]:
+        send(feed, names)
+        feed("archive", "--drain")
+    feed.drain()
+    feed.forget_records()
+    first, middle, _ = segments(folder)
+    content = bytearray(middle.read_bytes())
+    content[len(content) // 2] ^= 1
+    spoiled = {"flipped": content, "cut": middle.read_bytes()[:-1], "swapped": first.read_bytes()}
+    if damage == "removed":
+        middle.unlink()
+    else:
+        middle.write_bytes(spoiled[damage])
+    named = "partition 0 offsets 2 to 3" if damage == "removed" else middle.name
+    assert named in feed("replay", "--from", "events", status=3).stderr.splitlines()[-1]
+    assert named in feed("verify", "--repair", status=3).stdout
+    assert feed.live() == feed.group
+    feed.converges()
+    assert named in feed("replay", "--from", "events", "--allow-missing").stderr
+    assert [each["operation_id"] for each in feed.documents()] == list("abef")
+
+
+def test_records_deleted_before_they_were_archived_are_a_gap(feed, folder):
+    send(feed, "a")
+    feed("archive", "--drain")
+    send(feed, "bcd")
+    feed.drain()
+    kafka.done(kafka.admin().delete_records([TopicPartition(feed.topic, 0, 3)]))
+    assert "offsets 1 to 2" in feed("archive", "--drain", status=3).stderr
+    assert "archive's gap" in feed("gaps", "accept").stdout
+    feed("archive", "--drain")
+    assert "offsets 1 to 2" in feed("replay", "--from", "events", status=3).stderr
+
+
+def test_the_archive_closes_a_gap_of_the_daemons(feed, folder):
+    send(feed, "abc")
+    feed("archive", "--drain")
+    feed.forget_records()
+    feed("run", "--drain", status=3)
+    feed("replay")
+    feed.load([payment("d")])
+    feed.converges()
+
+
+def test_a_segment_of_version_1_opens_whole(bare, tmp_path):
+    shutil.copytree(CHECKOUT / "tests/stored/v1/archive", tmp_path, dirs_exist_ok=True)
+    bare.topic = "stored.v1.events"
+    bare.env |= {"OPFEED_KAFKA_TOPICS": bare.topic, "OPFEED_ARCHIVE_URL": str(tmp_path)}
+    feed = bare.init()
+    try:
+        kafka.send(feed.topic, [{"value": "deleted", "partition": 0}] * 4)
+        feed.forget_records()
+        assert "refused=1" in feed("replay", "--from", "events").stderr
+        (document,) = feed.documents()
+        assert (document["status"], document["purpose"]) == ("posted", "Аренда")
+    finally:
+        kafka.done(kafka.admin().delete_topics([feed.topic]))
+
+
+@pytest.mark.s3
+def test_the_archive_in_an_s3_store(feed):
+    with OwnS3() as s3:
+        feed.env |= s3.env
+        wrong = feed("archive", env={"OPFEED_ARCHIVE_SECRET_KEY": "wrong"}, status=3).stderr
+        assert "403 SignatureDoesNotMatch" in wrong and SECRET not in feed("config").stdout
+        feed.publish(generated(200))
+        feed("archive", "--drain")
+
+        hasty = ["--archive-segment-s", 1, "--archive-timeout-ms", 3000]
+        archiver = feed.start(*hasty, command="archive").await_log("holding 4")
+        with s3.frozen():
+            feed.publish(generated(50, 2))
+            archiver.await_log("event=archive_retry")
+        feed("archive", "--drain")
+        archiver.stop()
+        # More than one page of a listing, with the segments on the last.
+        assert s3.call("PUT", f"/feeds/main/{feed.topic}-0/0-[1-1100]")
+        lose_the_indices_and_rebuild(feed)

@@ -1,0 +1,143 @@
+// A replay or a rollback, as loader.c and promotion.c wire it: the real pipeline and the real
+// switch.
+#include "aggregator/operation/stored.h"
+#include "indexer/aliases.h"
+#include "tests/simulation/world.h"
+
+#include <string.h>
+
+static bool kafka_answers(const Node *node) {
+    return !node->world->weather.broker_away;
+}
+
+static bool engine_answers(const Node *node) {
+    return !node->world->weather.engine_status;
+}
+
+static Partitions *read_positions(void *context, G_GNUC_UNUSED GError **error) {
+    const Node *node = context;
+    Partitions *positions = kafka_answers(node) ? rd_kafka_topic_partition_list_new(0) : NULL;
+    for (int i = 0; positions && i < PARTITIONS; i++)
+        rd_kafka_topic_partition_list_add(positions, "events", i)->offset =
+            node->source->committed[i];
+    return positions;
+}
+
+static bool keep_positions(void *context, const Partitions *positions,
+                           G_GNUC_UNUSED GError **error) {
+    const Node *node = context;
+    for (int i = 0; engine_answers(node) && i < PARTITIONS; i++)
+        node->source->held[i] = positions->elems[i].offset;
+    return engine_answers(node);
+}
+
+static bool hand_over(void *context, const Partitions *positions, G_GNUC_UNUSED GError **error) {
+    const Node *node = context;
+    World *world = node->world;
+    for (const Node *daemon = world->nodes; daemon < world->nodes + DAEMONS; daemon++)
+        if (daemon->target == node->target && !daemon->frozen)
+            return false;
+    for (int i = 0; kafka_answers(node) && i < PARTITIONS; i++) {
+        node->target->committed[i] = positions->elems[i].offset;
+        check_finished(world, node->target, i, positions->elems[i].offset);
+    }
+    return kafka_answers(node);
+}
+
+static bool aim(void *context, G_GNUC_UNUSED GError **error) {
+    Node *node = context;
+    for (int i = 0; i < PARTITIONS; i++)
+        node->ends[i] = node->world->partitions[i].entries->len;
+    return kafka_answers(node);
+}
+
+static bool load(void *context, bool *reached, G_GNUC_UNUSED GError **error) {
+    Node *node = context;
+    *reached = true;
+    for (int i = 0; i < PARTITIONS; i++)
+        *reached &= ledger_safe_offset(node->ledgers[i]) >= node->ends[i];
+    node_read(node);
+    node_step(node);
+    engine_advance(node->world);
+    const GenerationIndex *index = node->target->generation->indices;
+    return json_member(index->aliases, index->load_alias);
+}
+
+static bool refresh(void *context, G_GNUC_UNUSED GError **error) {
+    const Node *node = context;
+    for (int i = 0; engine_answers(node) && i < OPERATIONS; i++)
+        node->target->documents[i].searchable = node->target->documents[i].durable;
+    return engine_answers(node);
+}
+
+static bool change_aliases(void *context, const char *body, G_GNUC_UNUSED GError **error) {
+    const Node *node = context;
+    World *world = node->world;
+    world_trace(world, "a replay sends %.200s", body);
+    return engine_answers(node) && simulated_change_aliases(world, body) &&
+           !world_chance(world, world->weather.mishap_percent);
+}
+
+static void drop_letter(void *node, G_GNUC_UNUSED const Record *letter, void *ticket) {
+    pipeline_delivered(((Node *)node)->pipeline, ticket, DELIVERY_DONE, NULL, 0);
+}
+
+static void copy_documents(Node *node) {
+    World *world = node->world;
+    for (int i = 0; i < OPERATIONS; i++) {
+        const Version *version = world->live->documents[i].durable;
+        if (!version)
+            continue;
+        g_autoptr(GString) claims = g_string_new(NULL);
+        stored_write(claims, version->state);
+        Record record = {
+            .topic = "index", .value = bytes_of_string(claims->str), .kind = RECORD_CLAIMS};
+        pipeline_take_state(node->pipeline, record_copy(&record), world->operations[i].key,
+                            version->state, world->now_ms);
+    }
+}
+
+void replay_start(Node *node) {
+    World *world = node->world;
+    Projection *next = &world->generations[world_pick(world, GENERATIONS)];
+    g_autofree char *aliases = aliases_open(next->generation);
+    if (node->pipeline || next == world->live || !change_aliases(node, aliases, NULL))
+        return;
+    world->replayed = true;
+    node_open(node, next, (CachePort){0}, (LetterPort){node, drop_letter});
+    bool from_index = !next->generation->complete && world_chance(world, 50);
+    for (int i = 0; i < PARTITIONS; i++)
+        node->ledgers[i] = ledger_new(from_index ? world->live->committed[i] : next->held[i]);
+    if (from_index)
+        copy_documents(node);
+    aim(node, NULL);
+}
+
+static void begin_switch(Node *node) {
+    World *world = node->world;
+    for (int i = 0; i < PARTITIONS; i++)
+        node->target->held[i] = ledger_safe_offset(node->ledgers[i]);
+    node->target->generation->complete = true;
+    node->source = world->live;
+    node->seen = simulated_describe(world->live);
+    node->change = switch_new((SwitchPlan){
+        {node, read_positions, keep_positions, hand_over, aim, load, refresh, change_aliases},
+        node->seen,
+        node->target->generation,
+        g_rand_int(world->random),
+        node->watch.patience_ms});
+}
+
+void replay_step(Node *node) {
+    if (!node->pipeline || node->frozen)
+        return;
+    bool reached = false;
+    if (node->change) {
+        if (switch_step(node->change, node->world->now_ms, NULL) >= SWITCH_DONE)
+            node_kill(node);
+    } else if (!load(node, &reached, NULL) || node->target == node->world->live) {
+        node_kill(node);
+    } else if (reached && pipeline_is_empty(node->pipeline)) {
+        begin_switch(node);
+    }
+}

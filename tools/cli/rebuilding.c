@@ -1,0 +1,18 @@
+#include "tools/cli/rebuilding.h"
+
+const Option rebuilding_options[] = {
+    RATE_OPTION,
+    {.name = "allow-missing", .help = "Go on where history is missing; payments may vanish"},
+    {.name = "allow-changes", .help = "Use other topics, time zone or aliases than the live feed"},
+    {0},
+};
+
+bool rebuilding_read_rate(const Call *call, int64_t *most_per_s, GError **error) {
+    return call_integer(call, "rate", 1, 1000000000, most_per_s, error);
+}
+
+bool rebuilding_read_plan(const Call *call, RebuildPlan *plan, GError **error) {
+    *plan = (RebuildPlan){.allow_missing = call_has(call, "allow-missing"),
+                          .allow_changes = call_has(call, "allow-changes")};
+    return rebuilding_read_rate(call, &plan->most_per_s, error);
+}

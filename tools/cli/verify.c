@@ -1,0 +1,84 @@
+#include "aggregator/operation/event.h"
+#include "aggregator/operation/moment.h"
+#include "common/text.h"
+#include "tools/cli/rebuilding.h"
+#include "tools/replay/audit.h"
+
+#include <inttypes.h>
+
+static void print_fault(void *json, const char *id, Fault fault) {
+    if (!*(bool *)json) {
+        g_autofree char *printable = text_printable(id);
+        printf("%-11s %s\n", fault_name(fault), printable);
+        return;
+    }
+    g_autoptr(GString) line = g_string_new("{");
+    json_write_member(line, "fault", fault_name(fault));
+    json_write_member(line, "id", id);
+    print_line(g_string_append_c(line, '}'));
+}
+
+static void print_summary(FILE *stream, const Audit *audit, bool repair) {
+    g_autoptr(GString) period = g_string_new(NULL);
+    if (moment_in_range(audit->earliest_ms) && moment_in_range(audit->latest_ms)) {
+        moment_write(g_string_append(period, ", received from "), audit->earliest_ms);
+        moment_write(g_string_append(period, " to "), audit->latest_ms);
+    }
+    fprintf(stream,
+            "Compared %" PRId64 " documents of %s with %" PRId64
+            " records from the archive and %" PRId64 " from Kafka%s.\n",
+            audit->documents, audit->generation, audit->from_archive, audit->from_kafka,
+            period->str);
+    if (audit->not_due)
+        fprintf(stream, "The daemons had not yet committed %" PRId64 " of the events.\n",
+                audit->not_due);
+    fputs(*audit->missing ? "Unexplained claims were not looked for, because history lacks:\n"
+                          : "That is the whole history.\n",
+          stream);
+    for (char **part = audit->missing; *part; part++)
+        fprintf(stream, "  %s\n", *part);
+    if (!audit->faulty)
+        fputs("No differences.\n", stream);
+    else if (repair)
+        fprintf(stream, "Operations that differed: %" PRId64 ". Mended: %" PRId64 ".\n",
+                audit->faulty, audit->mended);
+    else
+        fprintf(stream, "Operations that differ: %" PRId64 ". --repair mends them.\n",
+                audit->faulty);
+}
+
+static ExitStatus run(const Call *call, GError **error) {
+    bool json = call_has(call, "json");
+    AuditPlan plan = {call_value(call, "org"), call_has(call, "repair"), 0, print_fault, &json};
+    const char *objection =
+        plan.organization_id ? event_check_organization_id(plan.organization_id) : NULL;
+    if (objection)
+        error_set(error, ERROR_USAGE, "--org %s", objection);
+    if (objection || !rebuilding_read_rate(call, &plan.most_per_s, error))
+        return EXIT_USAGE;
+    g_autoptr(Log) log = log_new(stderr);
+    g_auto(Audit) audit;
+    if (!audit_run(call->settings, plan, log, &audit, error))
+        return EXIT_UNFINISHED;
+    print_summary(json ? stderr : stdout, &audit, plan.repair);
+    if (audit.archive_damaged)
+        error_set(error, ERROR_FAILED, "the archive is damaged; restore the segments named above");
+    return audit.faulty ? EXIT_REFUSED : EXIT_DONE;
+}
+
+const Command verify_command = {
+    .name = "verify",
+    .summary = "Compare the live generation with the events in the archive and Kafka.\n"
+               "It is safe beside the daemons. Give it their settings.",
+    .examples = "  opfeed verify --archive-url /srv/opfeed-archive\n"
+                "  opfeed verify --org org-42 --repair",
+    .options =
+        (const Option[]){
+            {"org", "ID", "Only this organization", NULL},
+            {.name = "repair", .help = "Mend what differs"},
+            {.name = "json", .help = "Print a line of JSON for each fault"},
+            RATE_OPTION,
+            {0},
+        },
+    .run = run,
+};

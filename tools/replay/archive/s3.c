@@ -1,0 +1,136 @@
+// Buckets are addressed by path, which every S3-compatible store understands.
+#include "common/http.h"
+#include "tools/replay/archive/store.h"
+
+#include <string.h>
+
+typedef struct {
+    Store store;
+    Http *http;   // at the bucket
+    char *within; // the archive's folder in the bucket: "" or "a/b/"
+    int64_t timeout_ms;
+} S3;
+
+// What is read of a listing, or of an error.
+typedef struct {
+    GStrvBuilder *names;
+    char *next_page;
+    char *code;
+    bool ended;
+} Answer;
+
+static void answer_clear(Answer *answer) {
+    g_free(answer->next_page);
+    g_free(answer->code);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
+
+static void on_text(GMarkupParseContext *context, const char *start, gsize size, void *data,
+                    G_GNUC_UNUSED GError **error) {
+    Answer *answer = data;
+    const char *element = g_markup_parse_context_get_element(context);
+    g_autofree char *text = g_strndup(start, size);
+    if (g_str_equal(element, "Key") && answer->names && strrchr(text, '/'))
+        g_strv_builder_add(answer->names, strrchr(text, '/') + 1);
+    else if (g_str_equal(element, "IsTruncated"))
+        answer->ended = g_str_equal(text, "false");
+    else if (g_str_equal(element, "NextContinuationToken") && !answer->next_page)
+        answer->next_page = g_uri_escape_string(text, NULL, FALSE);
+    else if (g_str_equal(element, "Code") && !answer->code)
+        answer->code = g_steal_pointer(&text);
+}
+
+static bool read_answer(const HttpReply *reply, Answer *answer) {
+    static const GMarkupParser parser = {.text = on_text};
+    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, answer, NULL);
+    return g_markup_parse_context_parse(context, reply->body, (gssize)reply->size, NULL) &&
+           g_markup_parse_context_end_parse(context, NULL);
+}
+
+static bool call(S3 *s3, HttpRequest request, HttpReply *reply, GError **error) {
+    request.timeout_ms = s3->timeout_ms;
+    *reply = http_call(s3->http, &request);
+    if (reply->status == 200)
+        return true;
+    g_auto(Answer) answer = {0};
+    read_answer(reply, &answer);
+    g_autofree char *cause =
+        reply->status ? g_strdup_printf("HTTP %d %s", reply->status, answer.code ? answer.code : "")
+                      : g_strdup(reply->failure);
+    return error_set(error, ERROR_UNAVAILABLE,
+                     "the archive at %s: %s; check archive.url, archive.region and the keys",
+                     s3->store.place, g_strchomp(cause));
+}
+
+static bool fail_strange(const Store *store, GError **error) {
+    return error_set(error, ERROR_UNAVAILABLE,
+                     "%s answered, but not as S3 does; check archive.url and any proxy",
+                     store->place);
+}
+
+static GStrv list(Store *store, const char *folder, GError **error) {
+    S3 *s3 = (S3 *)store;
+    g_autofree char *start = g_strconcat(s3->within, folder, "/", NULL);
+    g_autofree char *prefix = g_uri_escape_string(start, NULL, FALSE);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (g_autofree char *page = NULL;;) {
+        g_autofree char *path =
+            page ? g_strdup_printf("?continuation-token=%s&list-type=2&prefix=%s", page, prefix)
+                 : g_strdup_printf("?list-type=2&prefix=%s", prefix);
+        HttpReply reply;
+        g_auto(Answer) answer = {.names = names};
+        if (!call(s3, (HttpRequest){.method = "GET", .path = path}, &reply, error))
+            return NULL;
+        if (!read_answer(&reply, &answer) || !(answer.ended || answer.next_page)) {
+            fail_strange(store, error);
+            return NULL;
+        }
+        if (answer.ended)
+            return g_strv_builder_end(names);
+        g_free(page);
+        page = g_steal_pointer(&answer.next_page);
+    }
+}
+
+static GBytes *get(Store *store, const char *path, GError **error) {
+    S3 *s3 = (S3 *)store;
+    g_autofree char *key = g_strconcat("/", s3->within, path, NULL);
+    HttpReply reply;
+    return call(s3, (HttpRequest){.method = "GET", .path = key}, &reply, error)
+               ? g_bytes_new(reply.body, reply.size)
+               : NULL;
+}
+
+static bool put(Store *store, const char *path, GBytes *content, GError **error) {
+    S3 *s3 = (S3 *)store;
+    g_autofree char *key = g_strconcat("/", s3->within, path, NULL);
+    HttpReply reply;
+    if (!call(s3, (HttpRequest){"PUT", key, "application/zstd", content, 0}, &reply, error))
+        return false;
+    // S3 answers with an empty body. A page from a proxy does not mean that anything was stored.
+    return reply.size == 0 || fail_strange(store, error);
+}
+
+static void destroy(Store *store) {
+    S3 *s3 = (S3 *)store;
+    http_free(s3->http);
+    g_free(s3->within);
+    g_free(s3);
+}
+
+Store *s3_store_new(const Settings *settings) {
+    const char *url = settings_text(settings, SETTING_ARCHIVE_URL);
+    char *place = g_strndup(url, strlen(url) - g_str_has_suffix(url, "/"));
+    g_auto(GStrv) parts = g_strsplit(place, "/", 5); // scheme, nothing, host, bucket, folder
+    g_autofree char *bucket = g_strjoin("/", parts[0], parts[1], parts[2], parts[3], NULL);
+    S3 *s3 = g_new(S3, 1);
+    *s3 = (S3){{list, get, put, destroy, place},
+               http_new(bucket),
+               parts[4] ? g_strconcat(parts[4], "/", NULL) : g_strdup(""),
+               settings_integer(settings, SETTING_ARCHIVE_TIMEOUT_MS)};
+    if (*settings_text(settings, SETTING_ARCHIVE_ACCESS_KEY))
+        http_sign_for_s3(s3->http, settings_text(settings, SETTING_ARCHIVE_REGION),
+                         settings_text(settings, SETTING_ARCHIVE_ACCESS_KEY),
+                         settings_text(settings, SETTING_ARCHIVE_SECRET_KEY));
+    return &s3->store;
+}

@@ -1,0 +1,226 @@
+#include "tools/replay/loader.h"
+
+#include "aggregator/engine.h"
+#include "aggregator/lookup.h"
+#include "aggregator/operation/stored.h"
+#include "aggregator/rules.h"
+#include "aggregator/stream/ledger.h"
+#include "aggregator/stream/offsets.h"
+#include "common/clock.h"
+#include "indexer/aliases.h"
+#include "indexer/catalog.h"
+#include "indexer/scroll.h"
+#include "tools/replay/pace.h"
+
+#include <string.h>
+
+enum {
+    RECORDS_PER_TURN = 500,
+    LONGEST_WAIT_MS = 10,
+    NOTE_EVERY_MS = 5000,
+    CLOSE_BEHIND_MS = 1000, // a pass to the ends that is this short leaves little for the switch
+};
+
+struct Loader {
+    const Settings *settings;
+    Generation *next;
+    bool tolerant;
+    Log *log;
+    Elastic *elastic;
+    Priorities *priorities;
+    Dialect *dialect;
+    GRand *random;
+    Pipeline *pipeline;
+    Pace pace;
+    int64_t documents; // to be copied
+    const char *index; // that is being copied
+    uint64_t retries_seen;
+};
+
+// The daemons have set the record aside already, or will.
+static void drop_letter(void *context, G_GNUC_UNUSED const Record *letter, void *ticket) {
+    pipeline_delivered(((Loader *)context)->pipeline, ticket, DELIVERY_DONE, NULL, 0);
+}
+
+Loader *loader_new(const Settings *settings, Generation *next, LoaderPlan plan, Log *log,
+                   GError **error) {
+    g_autoptr(Loader) loader = g_new(Loader, 1);
+    *loader = (Loader){.settings = settings,
+                       .next = next,
+                       .tolerant = plan.tolerant,
+                       .log = log,
+                       .elastic = elastic_new(settings),
+                       .random = g_rand_new(),
+                       .pace = {.log = log, .most_per_s = plan.most_per_s}};
+    g_autofree char *aliases = aliases_open(next);
+    if (!(loader->priorities = rules_priorities_of(next, error)) ||
+        !(loader->dialect = rules_dialect(settings, error)) ||
+        !aliases_apply(loader->elastic, aliases, error))
+        return NULL;
+    loader->pipeline =
+        pipeline_new(&(PipelinePlan){.settings = settings,
+                                     .generation = next,
+                                     .loading = true,
+                                     .priorities = loader->priorities,
+                                     .dialect = loader->dialect,
+                                     .random = loader->random,
+                                     .log = log,
+                                     .engine = engine_port_of(elastic_http(loader->elastic)),
+                                     .letters = {loader, drop_letter}});
+    return g_steal_pointer(&loader);
+}
+
+void loader_free(Loader *loader) {
+    elastic_free(loader->elastic);
+    g_clear_pointer(&loader->pipeline, pipeline_free);
+    g_clear_pointer(&loader->dialect, dialect_free);
+    g_clear_pointer(&loader->priorities, priorities_free);
+    g_rand_free(loader->random);
+    g_free(loader);
+}
+
+uint64_t loader_refused(const Loader *loader) {
+    return pipeline_counters(loader->pipeline)->refused;
+}
+
+// An outage is waited out, but aliases that are gone do not come back.
+static bool check_still_open(Loader *loader, GError **error) {
+    const Generation *next = loader->next;
+    g_autoptr(GPtrArray) all = catalog_list(loader->elastic, next->prefix, NULL);
+    const Generation *now = all ? catalog_named(all, next->name) : NULL;
+    for (unsigned i = 0; all && i < next->count; i++)
+        if (!now || !json_member(now->indices[i].aliases, next->indices[i].load_alias))
+            return error_set(error, ERROR_FAILED,
+                             "%s was deleted or made live by someone else; see `opfeed "
+                             "generations list`",
+                             next->indices[i].name);
+    return true;
+}
+
+static bool turn(Loader *loader, bool flush, int64_t wait_ms, GError **error) {
+    pipeline_step(loader->pipeline, clock_now_ms(), flush);
+    http_wait(elastic_http(loader->elastic), NULL, 0, wait_ms);
+    uint64_t retries_before = loader->retries_seen;
+    loader->retries_seen = pipeline_counters(loader->pipeline)->retries;
+    return pipeline_check(loader->pipeline, error) &&
+           (loader->retries_seen == retries_before || check_still_open(loader, error));
+}
+
+static bool has_room(const Loader *loader) {
+    return !pipeline_is_full(loader->pipeline) && pace_wait_ms(&loader->pace) == 0;
+}
+
+static bool forgo(const Loader *loader, const char *what, const char *trouble, GError **error) {
+    if (loader->tolerant)
+        log_write(loader->log, LOG_WARN, "history_missing", "%s %s; going on without it", what,
+                  trouble);
+    return loader->tolerant ||
+           error_set(error, ERROR_FAILED,
+                     "%s %s; mend it, replay --from events, or pass --allow-missing", what,
+                     trouble);
+}
+
+static bool copy_document(void *context, const Hit *hit, GError **error) {
+    Loader *loader = context;
+    while (!has_room(loader))
+        if (!turn(loader, false, LONGEST_WAIT_MS, error))
+            return false;
+    pace_count(&loader->pace);
+    const char *claims = json_string(json_member(hit->source, "claims"));
+    g_autoptr(State) state = claims ? stored_read(claims, strlen(claims)) : NULL;
+    g_auto(GStrv) ids = lookup_split_id(hit->id);
+    if (!state || !ids) {
+        g_autofree char *what = g_strconcat(hit->id, " in ", loader->index, NULL);
+        return forgo(loader, what, "has no claims that can be read", error);
+    }
+    Record record = {
+        .topic = loader->index, .value = bytes_of_string(claims), .kind = RECORD_CLAIMS};
+    pipeline_take_state(loader->pipeline, record_copy(&record), (OperationKey){ids[0], ids[1]},
+                        state, clock_now_ms());
+    if (pace_is_due(&loader->pace))
+        pace_report(&loader->pace, loader->documents - loader->pace.done);
+    return loader->pace.done % RECORDS_PER_TURN != 0 || turn(loader, false, 0, error);
+}
+
+static bool copy_index(Loader *loader, const GenerationIndex *index, GError **error) {
+    loader->index = index->name;
+    ScrollPlan plan = {index->name, NULL, true, pace_page_size(&loader->pace, loader->settings)};
+    if (index->uuid ? !scroll_index(loader->elastic, plan, copy_document, loader, error)
+                    : !forgo(loader, index->name, "does not exist", error))
+        return false;
+    while (!pipeline_is_empty(loader->pipeline))
+        if (!turn(loader, true, LONGEST_WAIT_MS, error))
+            return false;
+    loader->next->copied++;
+    return catalog_store(loader->elastic, loader->next, error);
+}
+
+bool loader_copy(Loader *loader, const Generation *source, GError **error) {
+    if (!catalog_refresh(loader->elastic, source, error))
+        return false;
+    loader->documents = catalog_count(loader->elastic, source, loader->next->copied, error);
+    if (loader->documents < 0)
+        return false;
+    pace_begin(&loader->pace, "documents");
+    while (loader->next->copied < source->count)
+        if (!copy_index(loader, &source->indices[loader->next->copied], error))
+            return false;
+    pace_report(&loader->pace, 0);
+    return true;
+}
+
+bool loader_advance(Loader *loader, Chronicle *chronicle, GError **error) {
+    int taken = 0;
+    for (Record *record = NULL; taken < RECORDS_PER_TURN && has_room(loader); taken++) {
+        if (!chronicle_next(chronicle, 0, &record, error))
+            return false;
+        if (!record)
+            break;
+        pace_count(&loader->pace);
+        pipeline_take(loader->pipeline, record, clock_now_ms());
+    }
+    return turn(loader, chronicle_left(chronicle) == 0, taken ? 0 : LONGEST_WAIT_MS, error);
+}
+
+static bool note_progress(Loader *loader, const Chronicle *chronicle, GError **error) {
+    g_autoptr(Partitions) finished = chronicle_finished(chronicle);
+    offsets_write(loader->next->held, finished);
+    return catalog_store(loader->elastic, loader->next, error);
+}
+
+static bool reach_aim(Loader *loader, Chronicle *chronicle, GError **error) {
+    for (int64_t note_ms = clock_now_ms() + NOTE_EVERY_MS; !chronicle_is_finished(chronicle);) {
+        if (!loader_advance(loader, chronicle, error))
+            return false;
+        if (pace_is_due(&loader->pace))
+            pace_report(&loader->pace, chronicle_left(chronicle));
+        if (clock_now_ms() >= note_ms) {
+            note_progress(loader, chronicle,
+                          NULL); // a note that fails costs only a longer resumption
+            note_ms = clock_now_ms() + NOTE_EVERY_MS;
+        }
+    }
+    return true;
+}
+
+bool loader_catch_up(Loader *loader, Chronicle *chronicle, GError **error) {
+    pace_begin(&loader->pace, "records");
+    for (int64_t before_ms = INT64_MAX;;) {
+        int64_t begun_ms = clock_now_ms();
+        if (!chronicle_aim(chronicle, error) || !reach_aim(loader, chronicle, error))
+            return false;
+        int64_t took_ms = clock_now_ms() - begun_ms;
+        if (took_ms < CLOSE_BEHIND_MS || (took_ms >= before_ms && !loader->pace.most_per_s))
+            break;
+        if (took_ms >= before_ms) {
+            log_write(loader->log, LOG_WARN, "rate_lifted", "events arrive faster than --rate");
+            loader->pace.most_per_s = 0;
+            took_ms = INT64_MAX;
+        }
+        before_ms = took_ms;
+    }
+    pace_report(&loader->pace, 0);
+    loader->pace.most_per_s = 0;
+    loader->next->complete = true;
+    return note_progress(loader, chronicle, error);
+}

@@ -1,0 +1,32 @@
+// The daemon's own pipeline, writing a generation that is not live. It uses no Redis and writes no
+// dead letters. It notes its progress in the generation's _meta, from which a later one goes on.
+#pragma once
+
+#include "indexer/generation.h"
+#include "tools/replay/chronicle.h"
+
+typedef struct {
+    int64_t most_per_s; // documents or records; 0 for no limit
+    bool tolerant;      // go on past an index that is missing, or claims that are damaged
+} LoaderPlan;
+
+typedef struct Loader Loader;
+
+// Opens the generation for loading. The arguments outlive the loader.
+Loader *loader_new(const Settings *settings, Generation *next, LoaderPlan plan, Log *log,
+                   GError **error);
+void loader_free(Loader *loader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loader, loader_free)
+
+// Merges in the documents of those of `source`'s indices that are not copied yet.
+bool loader_copy(Loader *loader, const Generation *source, GError **error);
+
+// Works a moment towards the chronicle's aim.
+bool loader_advance(Loader *loader, Chronicle *chronicle, GError **error);
+
+// Works until it is close behind the ends of the logs, and marks the generation complete. From
+// then on its rate is not limited, and it stores no _meta.
+bool loader_catch_up(Loader *loader, Chronicle *chronicle, GError **error);
+
+// How many records it has refused.
+uint64_t loader_refused(const Loader *loader);

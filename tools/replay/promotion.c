@@ -1,0 +1,126 @@
+#include "tools/replay/promotion.h"
+
+#include "aggregator/stream/history.h"
+#include "aggregator/stream/offsets.h"
+#include "common/clock.h"
+#include "common/signals.h"
+#include "indexer/aliases.h"
+#include "indexer/catalog.h"
+#include "tools/replay/switch.h"
+
+#include <inttypes.h>
+
+enum { ASK_AGAIN_US = 200000 };
+
+typedef struct {
+    const Promotion *plan;
+    Elastic *elastic;
+    Generation *live;
+} Wiring;
+
+static History *history_of(const Wiring *wiring, const Generation *generation, GError **error) {
+    return history_new(wiring->plan->settings, generation->name,
+                       (const char *const *)generation->topics, error);
+}
+
+static Partitions *read_positions(void *context, GError **error) {
+    const Wiring *wiring = context;
+    if (!wiring->live)
+        return chronicle_finished(wiring->plan->chronicle);
+    g_autoptr(History) history = history_of(wiring, wiring->live, error);
+    return history
+               ? history_positions(history, (const char *const *)wiring->plan->next->topics, error)
+               : NULL;
+}
+
+// Kafka forgets an idle group in a week, so a rollback needs them in a place of their own.
+static bool keep_positions(void *context, const Partitions *positions, GError **error) {
+    const Wiring *wiring = context;
+    offsets_write(wiring->live->held, positions);
+    wiring->live->complete = true;
+    g_clear_pointer(&wiring->live->recipe, g_free);
+    return catalog_store(wiring->elastic, wiring->live, error);
+}
+
+static bool hand_over(void *context, const Partitions *positions, GError **error) {
+    const Wiring *wiring = context;
+    // Where the old daemons stood before a gap, the new ones need not: the loader has been past it.
+    g_autoptr(Partitions) starts = rd_kafka_topic_partition_list_copy(positions);
+    for (rd_kafka_topic_partition_t *each = starts->elems; each < starts->elems + starts->cnt;
+         each++)
+        each->offset = MAX(each->offset, chronicle_resumable(wiring->plan->chronicle, each->topic,
+                                                             each->partition));
+    g_autoptr(History) history = history_of(wiring, wiring->plan->next, error);
+    // Soon after a switch, daemons are still leaving the group that a rollback needs.
+    int64_t deadline_ms =
+        clock_now_ms() + settings_integer(wiring->plan->settings, SETTING_RUN_SWITCH_MS);
+    for (; history; g_usleep(ASK_AGAIN_US)) {
+        GError **last = clock_now_ms() >= deadline_ms ? error : NULL;
+        bool begun = history_begin_at(history, starts, last);
+        if (begun || last)
+            return begun;
+    }
+    return false;
+}
+
+static bool aim(void *context, GError **error) {
+    return chronicle_aim(((Wiring *)context)->plan->chronicle, error);
+}
+
+static bool load(void *context, bool *reached, GError **error) {
+    const Promotion *plan = ((Wiring *)context)->plan;
+    *reached = chronicle_is_finished(plan->chronicle);
+    return *reached || loader_advance(plan->loader, plan->chronicle, error);
+}
+
+static bool refresh(void *context, GError **error) {
+    const Wiring *wiring = context;
+    return catalog_refresh(wiring->elastic, wiring->plan->next, error);
+}
+
+static bool change_aliases(void *context, const char *body, GError **error) {
+    const Wiring *wiring = context;
+    g_autoptr(GError) cause = NULL;
+    if (aliases_apply(wiring->elastic, body, &cause))
+        return true;
+    if (elastic_status(wiring->elastic) != 404)
+        return error_set(error, cause->code, "%s", cause->message);
+    return error_set(error, ERROR_FAILED,
+                     "another switch came between, or a daemon undid this one for being slow");
+}
+
+static bool run_switch(Wiring *wiring, GError **error) {
+    const Promotion *plan = wiring->plan;
+    g_autoptr(Switch) steps = switch_new((SwitchPlan){
+        {wiring, read_positions, keep_positions, hand_over, aim, load, refresh, change_aliases},
+        wiring->live,
+        plan->next,
+        g_random_int(),
+        settings_integer(plan->settings, SETTING_RUN_SWITCH_MS)});
+    SwitchProgress progress = SWITCH_PREPARING;
+    while (progress == SWITCH_PREPARING)
+        progress = switch_step(steps, clock_now_ms(), error);
+
+    signals_hold_back(true);
+    int64_t frozen_ms = clock_now_ms();
+    while (progress == SWITCH_FREEZING)
+        progress = switch_step(steps, clock_now_ms(), error);
+    if (progress == SWITCH_DONE)
+        log_write(plan->log, LOG_INFO, "switched", "%s is live; the switch took %" PRId64 " ms",
+                  plan->next->name, clock_now_ms() - frozen_ms);
+    signals_hold_back(false);
+    return progress == SWITCH_DONE;
+}
+
+bool promotion_run(const Promotion *promotion, GError **error) {
+    g_autoptr(Elastic) elastic = elastic_new(promotion->settings);
+    g_autoptr(GPtrArray) all = catalog_list(elastic, promotion->next->prefix, error);
+    if (!all)
+        return false;
+    Wiring wiring = {promotion, elastic, catalog_live(all)};
+    if (g_strcmp0(wiring.live ? wiring.live->name : NULL, promotion->live_name) != 0)
+        return error_set(error, ERROR_FAILED, "the live generation has changed meanwhile");
+    if (wiring.live && wiring.live->epoch != promotion->next->epoch)
+        return error_set(error, ERROR_FAILED, "a topic was re-created meanwhile");
+    return run_switch(&wiring, error);
+}

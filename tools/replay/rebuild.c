@@ -1,0 +1,200 @@
+#include "tools/replay/rebuild.h"
+
+#include "aggregator/charter.h"
+#include "aggregator/rules.h"
+#include "aggregator/stream/history.h"
+#include "aggregator/stream/offsets.h"
+#include "indexer/provision.h"
+#include "tools/replay/promotion.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    const Settings *settings;
+    RebuildPlan plan;
+    Log *log;
+    Elastic *elastic;
+    GPtrArray *generations;
+    const Generation *live; // or NULL
+    Chronicle *chronicle;
+} Rebuild;
+
+static void rebuild_clear(Rebuild *rebuild) {
+    g_clear_pointer(&rebuild->chronicle, chronicle_free);
+    g_clear_pointer(&rebuild->generations, g_ptr_array_unref);
+    elastic_free(rebuild->elastic);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rebuild, rebuild_clear)
+
+static bool look_around(Rebuild *rebuild, GError **error) {
+    rebuild->generations =
+        catalog_list(rebuild->elastic, settings_text(rebuild->settings, SETTING_PREFIX), error);
+    rebuild->live = rebuild->generations ? catalog_live(rebuild->generations) : NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!rebuild->live || rebuild->plan.allow_changes ||
+        charter_check(rebuild->live, rebuild->settings, &cause))
+        return rebuild->generations != NULL;
+    return error_set(error, cause->code, "%s%s", cause->message,
+                     error_is(cause, ERROR_USAGE) ? "; or pass --allow-changes" : "");
+}
+
+static bool refuse_unless_allowed(const Rebuild *rebuild, const char *subject, const char *trouble,
+                                  GError **error) {
+    return rebuild->plan.allow_missing ||
+           error_set(error, ERROR_FAILED, "history is missing: %s %s, or pass --allow-missing",
+                     subject, trouble);
+}
+
+static bool check_source(const Rebuild *rebuild, GError **error) {
+    const Generation *live = rebuild->live;
+    if (rebuild->plan.from_events)
+        return !live || !live->exceeds_events ||
+               refuse_unless_allowed(rebuild, live->name,
+                                     "holds events of a topic that was re-created or dropped, or "
+                                     "that were read by other settings; replay --from index",
+                                     error);
+    if (!live)
+        return error_set(error, ERROR_FAILED,
+                         "%s has no live generation to copy; replay --from events, or check the "
+                         "prefix setting",
+                         settings_text(rebuild->settings, SETTING_PREFIX));
+    const char *lost = generation_missing_index(live);
+    return !lost ||
+           refuse_unless_allowed(rebuild, lost, "does not exist; replay --from events", error);
+}
+
+// The number of indices and the priorities are the live generation's, unless the settings give
+// them.
+static Generation *plan_generation(const Rebuild *rebuild) {
+    const Settings *settings = rebuild->settings;
+    const Generation *live = rebuild->live;
+    g_autoptr(json_object) given = rules_priorities_json(settings);
+    Generation *next = generation_plan(
+        settings_text(settings, SETTING_PREFIX),
+        live && settings_origin(settings, SETTING_INDEX_COUNT) == FROM_DEFAULT
+            ? live->count
+            : (unsigned)settings_integer(settings, SETTING_INDEX_COUNT),
+        json_text(live && json_object_object_length(given) == 0 ? live->priorities : given));
+    if (!rebuild->plan.from_events)
+        charter_inherit(next, live);
+    charter_pass_on(next, live, settings);
+    return next;
+}
+
+static char *write_recipe(const Rebuild *rebuild, const Generation *next, json_object *analysis) {
+    g_autofree char *index = provision_describe(rebuild->settings, analysis, NULL);
+    g_autofree char *text = g_strdup_printf(
+        "%s %d %d %u %" PRId64 " %s %s %s %s", rebuild->live ? rebuild->live->name : "",
+        rebuild->plan.from_events, rebuild->plan.allow_missing, next->count, next->epoch,
+        settings_text(rebuild->settings, SETTING_KAFKA_TOPICS), json_text(next->input),
+        json_text(next->priorities), index);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+static Generation *find_unfinished(const Rebuild *rebuild, const char *recipe) {
+    for (guint i = 0; i < rebuild->generations->len; i++) {
+        Generation *each = rebuild->generations->pdata[i];
+        if (each != rebuild->live && g_strcmp0(each->recipe, recipe) == 0)
+            return each;
+    }
+    return NULL;
+}
+
+// Before the copy, so that whatever the copy misses comes after these offsets.
+static bool note_positions(const Rebuild *rebuild, Generation *next, GError **error) {
+    g_autoptr(History) history = history_new(rebuild->settings, rebuild->live->name,
+                                             (const char *const *)rebuild->live->topics, error);
+    g_autoptr(Partitions) positions =
+        history ? history_positions(history, (const char *const *)next->topics, error) : NULL;
+    if (positions)
+        offsets_write(next->held, positions);
+    return positions != NULL;
+}
+
+static bool open_chronicle(Rebuild *rebuild, const Generation *next, GError **error) {
+    ChroniclePlan plan = {(const char *const *)next->topics,
+                          json_object_object_length(next->held) ? next->held : NULL, next->origins,
+                          rebuild->plan.allow_missing};
+    rebuild->chronicle = chronicle_new(rebuild->settings, plan, rebuild->log, error);
+    return rebuild->chronicle != NULL;
+}
+
+// A call that seemed to fail may have been applied, or a second replay may have finished the job.
+static bool has_gone_live(Rebuild *rebuild, const Generation *next) {
+    g_autoptr(Generation) live = catalog_find_live(rebuild->elastic, next->prefix, NULL);
+    return live && g_str_equal(live->name, next->name);
+}
+
+// `source` is the generation to copy first, or NULL.
+static bool finish(Rebuild *rebuild, Generation *next, const Generation *source, GError **error) {
+    LoaderPlan plan = {rebuild->plan.most_per_s, rebuild->plan.allow_missing};
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Loader) loader = loader_new(rebuild->settings, next, plan, rebuild->log, &cause);
+    Promotion promotion = {
+        rebuild->settings, rebuild->log, rebuild->live ? rebuild->live->name : NULL, next, loader,
+        rebuild->chronicle};
+    bool done = loader && (!source || loader_copy(loader, source, &cause)) &&
+                loader_catch_up(loader, rebuild->chronicle, &cause) &&
+                (rebuild->plan.no_switch ? catalog_refresh(rebuild->elastic, next, &cause)
+                                         : promotion_run(&promotion, &cause));
+    if (loader && loader_refused(loader))
+        log_write(rebuild->log, LOG_WARN, "totals", "refused=%" PRIu64, loader_refused(loader));
+    return done || has_gone_live(rebuild, next) ||
+           error_set(error, cause->code, "%s did not go live: %s", next->name, cause->message);
+}
+
+static bool prepare(Rebuild *rebuild, Generation *next, json_object *analysis, GError **error) {
+    if (!generation_missing_index(next))
+        return open_chronicle(rebuild, next, error);
+    bool begun = next->created_ms != 0;
+    json_object_put(next->held);
+    next->held = json_object_new_object();
+    next->copied = 0;
+    next->complete = false;
+    return (rebuild->plan.from_events || note_positions(rebuild, next, error)) &&
+           open_chronicle(rebuild, next, error) &&
+           (!begun || catalog_store(rebuild->elastic, next, error)) &&
+           provision_indices(rebuild->elastic, rebuild->settings, analysis, next, error);
+}
+
+char *rebuild_new(const Settings *settings, RebuildPlan plan, Log *log, GError **error) {
+    g_auto(Rebuild) rebuild = {settings, plan, log, .elastic = elastic_new(settings)};
+    g_autoptr(json_object) analysis = provision_read_analysis(settings, error);
+    if (!analysis || !look_around(&rebuild, error) || !check_source(&rebuild, error))
+        return NULL;
+    g_autoptr(Generation) planned = plan_generation(&rebuild);
+    planned->recipe = write_recipe(&rebuild, planned, analysis);
+    Generation *unfinished = find_unfinished(&rebuild, planned->recipe);
+    Generation *next = unfinished ? unfinished : planned;
+    if (!prepare(&rebuild, next, analysis, error))
+        return NULL;
+    log_write(log, LOG_INFO, "started", "%s %s, %u indices, from %s",
+              unfinished ? "going on with" : "building", next->name, next->count,
+              plan.from_events ? "the events" : rebuild.live->name);
+    return finish(&rebuild, next, plan.from_events ? NULL : rebuild.live, error)
+               ? g_strdup(next->name)
+               : NULL;
+}
+
+bool rebuild_revive(const Settings *settings, const char *name, RebuildPlan plan, Log *log,
+                    GError **error) {
+    g_auto(Rebuild) rebuild = {settings, plan, log, .elastic = elastic_new(settings)};
+    if (!look_around(&rebuild, error))
+        return false;
+    Generation *next = catalog_named(rebuild.generations, name);
+    if (!next)
+        return catalog_fail_unknown(name, error);
+    if (next == rebuild.live)
+        return true;
+    if (!next->complete || generation_missing_index(next))
+        return error_set(error, ERROR_FAILED,
+                         "%s is not complete, so it cannot go live; `opfeed replay` makes one",
+                         name);
+    if (rebuild.live && rebuild.live->epoch != next->epoch)
+        return error_set(error, ERROR_FAILED,
+                         "a topic was re-created since %s was written, so it cannot catch up; "
+                         "`opfeed replay` makes one like it",
+                         name);
+    charter_pass_on(next, rebuild.live, settings);
+    return open_chronicle(&rebuild, next, error) && finish(&rebuild, next, NULL, error);
+}

@@ -1,0 +1,36 @@
+// One partition of a chronicle, and the way through its archived part. No I/O.
+#pragma once
+
+#include "aggregator/stream/ledger.h"
+#include "tools/replay/archive/segment.h"
+
+typedef struct {
+    char *topic;
+    int32_t partition;
+    Ledger *ledger;
+    int64_t origin;     // nothing below it counts as missing
+    int64_t first, end; // of Kafka's log
+    GArray *segments;   // their Spans, as segment_list gives them
+    bool assigned;      // it is being read from Kafka
+} Track;
+
+Track *track_new(const char *topic, int32_t partition, int64_t start, int64_t origin);
+void track_free(Track *track);
+
+typedef enum {
+    STRETCH_SEGMENT,
+    STRETCH_EXCUSED, // it lies below the origin
+    STRETCH_MISSING,
+    STRETCH_REMOVED, // it is missing from between two segments
+} StretchKind;
+
+typedef struct {
+    StretchKind kind;
+    Span span;
+} Stretch;
+
+// What lies at `position`, which is below `first`.
+Stretch track_stretch_at(const Track *track, int64_t position);
+
+// Names a stretch that is missing, in a new string.
+char *track_describe(Stretch stretch);
