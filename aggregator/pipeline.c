@@ -15,7 +15,7 @@
 #include "aggregator/stream/letter.h"
 #include "indexer/bucket.h"
 
-enum { MOST_REJECTED_IN_A_ROW = 10, MOST_UNKNOWN_NAMES = 1000 };
+enum { MOST_REJECTED_IN_A_ROW = 10, MOST_UNKNOWN_NAMES = 1000, LONGEST_BEAT_MS = 100 };
 
 struct Pipeline {
     PipelinePlan plan;
@@ -100,8 +100,11 @@ static void note_unknown_members(Pipeline *pipeline, const Record *record, const
                       record->topic);
 }
 
+// Operations fall due together, on a beat. If each had its own moment, a mere trickle would keep
+// the engine busy with one small request after another.
 static void linger(Pipeline *pipeline, Pending *pending, int64_t now_ms) {
-    pending->due_ms = now_ms + pipeline->linger_ms;
+    int64_t beat_ms = CLAMP(pipeline->linger_ms / 2, 1, LONGEST_BEAT_MS);
+    pending->due_ms = (now_ms + pipeline->linger_ms + beat_ms - 1) / beat_ms * beat_ms;
     lanes_append(pipeline->lanes, pending);
 }
 

@@ -1,6 +1,8 @@
 """The main job: from Kafka, through Redis, into the indices."""
 
+import json
 import subprocess
+import time
 
 import pytest
 from harness import kafka
@@ -23,6 +25,21 @@ def test_the_feed_equals_fold(feed):
 def test_a_burst_of_events_is_one_write(feed):
     feed.publish([payment("a", minute) for minute in range(50)])
     assert feed.drain("--run-linger-ms", 2000)["writes"] == 1
+
+
+def test_a_trickle_is_at_most_ten_requests_a_second(feed, proxy):
+    def trickle():
+        for number in range(300):
+            time.sleep(0.005)
+            yield json.dumps(payment(f"op-{number}"))
+
+    writes = []
+    proxy.intercept = lambda method, path, body: writes.append(path.startswith("/_bulk"))
+    feed.running("--run-linger-ms", 200)
+    begun = time.monotonic()
+    kafka.send(feed.topic, trickle(), {"linger.ms": 0})
+    until(lambda: len(feed.hits()) == 300)
+    assert sum(writes) <= 10 * (time.monotonic() - begun) + 1
 
 
 def test_a_late_event_needs_no_read_while_redis_remembers(feed):
