@@ -15,6 +15,7 @@ from harness.servers import engine_exchange
 
 ORGANIZATIONS = [f"shop-{number}" for number in range(12)]
 TIERS = {"processing": 1, "posted": 3}
+MOST_HITS = 10000  # that the engine gives at once
 
 
 class Traffic(contextlib.AbstractContextManager):
@@ -54,6 +55,7 @@ class Traffic(contextlib.AbstractContextManager):
             ]:
                 self.feed.sent.append(lines([each]))
                 producer.produce(self.feed.topic, self.feed.sent[-1], each["operation_id"])
+            producer.poll(0)
             if self.stopping.wait(self.pause):
                 break
         if producer.flush(60):
@@ -85,16 +87,22 @@ class Traffic(contextlib.AbstractContextManager):
             {"terms": {"organization_id": wanted}},
             {"prefix": {"operation_id": f"{id(self)}-"}},
         ]
-        body = {"size": 10000, "_source": "status", "query": {"bool": {"filter": query}}}
+        body = {"size": MOST_HITS, "query": {"bool": {"filter": query}}, "stored_fields": "_none_"}
+        body["docvalue_fields"] = ["organization_id", "operation_id", "status"]
         status, reply = engine_exchange("POST", path, json.dumps(body))
         if status != 200:
             self.complaints.append(f"a query failed: {reply[:300]}")
             return
-        hits = json.loads(reply)["hits"]["hits"]
-        shown = {hit["_id"]: TIERS[hit["_source"]["status"]] for hit in hits}
+        hits = [hit["fields"] for hit in json.loads(reply)["hits"]["hits"]]
+        if len(hits) == MOST_HITS:
+            self.complaints.append("there are more payments than one query can watch")
+        shown = {
+            (hit["organization_id"][0], hit["operation_id"][0]): TIERS[hit["status"][0]]
+            for hit in hits
+        }
         if len(shown) < len(hits):
             self.complaints.append("an operation is there twice")
         for key, tier in self.seen.items():
-            if key.split("~")[0] in wanted and shown.get(key, 0) < tier:
+            if key[0] in wanted and shown.get(key, 0) < tier:
                 self.complaints.append(f"{key} {'rolled back' if key in shown else 'vanished'}")
         self.seen = self.seen | shown

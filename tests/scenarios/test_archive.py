@@ -106,7 +106,7 @@ def test_an_offset_waits_for_its_segment(feed, folder):
     (folder / f"{feed.topic}-0").touch()  # so no folder of that name can be made
     send(feed, "abc")
     archiver.await_log("event=archive_retry", times=3).stop()
-    assert "cannot make" in feed("archive", "--drain", status=3).stderr.splitlines()[-1]
+    assert "Not a directory" in feed("archive", "--drain", status=3).stderr.splitlines()[-1]
     (folder / f"{feed.topic}-0").unlink()
     archiver = feed.start(command="archive").await_log("holding 4")
     assert not segments(folder)

@@ -17,6 +17,8 @@ MAY_USE = {
     "indexer": [*PLUMBING, "schemas"],
     "aggregator": [*PLUMBING, "hiredis", "indexer", CORE, STREAM],
     "tools/feed": [*PLUMBING, "indexer", CORE],
+    "tools/replay": [*PLUMBING, "indexer", "aggregator"],
+    "tools/replay/archive": [*PLUMBING, "aggregator"],
 }
 
 

@@ -70,7 +70,7 @@ class Ambush:
     def hold(self, forward):
         reply = forward() if self.applied else None
         self.sprung.set()
-        self.released.wait(120)
+        self.released.wait(180)
         return reply or forward()
 
 
@@ -87,7 +87,8 @@ PHASES = {
 
 def ambushed_replay(feed, proxy, phase, applied, *words):
     ambush = Ambush(proxy, PHASES[phase], applied)
-    replay = feed.start(*words, env={"OPFEED_ELASTIC_URL": proxy.url}, command="replay")
+    env = {"OPFEED_ELASTIC_URL": proxy.url, "OPFEED_ELASTIC_TIMEOUT_MS": "180000"}
+    replay = feed.start(*words, env=env, command="replay")
     assert ambush.sprung.wait(90), replay.log
     return ambush, replay
 

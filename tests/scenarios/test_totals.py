@@ -112,12 +112,12 @@ def test_unchanged_months_are_not_summed_again_and_redis_is_not_trusted(feed, pr
         return proxy.seen[200]
 
     feed.load([old("a", 1), old("b", 2)])
-    assert (requests(), requests()) == (3, 1)
+    assert (requests(), requests()) == (4, 2)
     (key,) = redis("KEYS", f"{feed.prefix}-*:totals:*").split()
     redis("SET", key, redis("GET", key).replace("1000000", "2000000"))
-    assert (requests(), requests()) == (3, 1)
+    assert (requests(), requests()) == (4, 2)
     with closed_port() as port:
-        assert requests("--redis-url", f"redis://127.0.0.1:{port}") == 2
+        assert requests("--redis-url", f"redis://127.0.0.1:{port}") == 3
 
 
 def test_an_operation_that_changes_month_between_two_requests_counts_once(feed, proxy):

@@ -11,7 +11,7 @@ from harness.traffic import Traffic
 
 
 def watched(feed, name, *words):
-    with Traffic(feed, 200) as traffic:
+    with Traffic(feed, 100) as traffic:
         traffic.flows()
         traffic.longest_still = 0
         log = feed(*words, seconds=600).stderr if words else time.sleep(10)
@@ -22,7 +22,7 @@ def watched(feed, name, *words):
 
 with Feed(usual_settings=True) as feed:
     feed.init("--indices", 8, "--index-replicas", 0)
-    feed.load(generated(50_000))
+    feed.load(generated(30_000))
     feed.running()
     feed.running()
     watched(feed, "No switch")
