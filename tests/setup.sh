@@ -36,7 +36,12 @@ build_sanitized() {
     -DOPFEED_SANITIZE=ON
 }
 
-build_checked() { build_sanitized build-checked; }
+# Once, because stages that run side by side share it.
+build_checked() {
+  [[ -n ${checked_is_built:-} ]] || build_sanitized build-checked
+  checked_is_built=1
+}
+
 build_fuzzers() { build_sanitized build-fuzz -DOPFEED_FUZZ=ON; }
 
 # stack_up ENGINE PORT. It is taken down on exit, unless KEEP_STACK is set.

@@ -53,7 +53,7 @@ elastic_configure() {
   mkdir -p "$folder"/{config,data,logs,tmp}
   cp "$server/config/log4j2.properties" "$folder/config"
   printf '%s\n' -Xms2g -Xmx2g -XX:+UseG1GC "-Djava.io.tmpdir=$folder/tmp" \
-    -Djava.net.preferIPv4Stack=true >"$folder/config/jvm.options"
+    -Djava.net.preferIPv4Stack=true "${java_options[@]}" >"$folder/config/jvm.options"
   cat >"$folder/config/$engine.yml" <<END
 network.host: 127.0.0.1
 http.port: $(elastic_port)

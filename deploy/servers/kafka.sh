@@ -43,7 +43,7 @@ END
 
 kafka_launch() {
   local java=(java -Xms512m -Xmx512m -Djava.net.preferIPv4Stack=true -cp "$cache/kafka-$kafka_version/*"
-    "-Dlog4j2.configurationFile=$home/kafka-log4j2.properties")
+    "${java_options[@]}" "-Dlog4j2.configurationFile=$home/kafka-log4j2.properties")
   kafka_configure
   [[ -f $home/kafka/meta.properties ]] ||
     quietly "${java[@]}" kafka.tools.StorageTool format --standalone -c "$home/kafka.properties" \
