@@ -38,7 +38,7 @@ def test_a_trickle_is_at_most_ten_requests_a_second(feed, proxy):
     feed.running("--run-linger-ms", 200)
     begun = time.monotonic()
     kafka.send(feed.topic, trickle(), {"linger.ms": 0})
-    until(lambda: len(feed.hits()) == 300)
+    until(lambda: len(list(feed.hits())) == 300)
     assert sum(writes) <= 10 * (time.monotonic() - begun) + 1
 
 

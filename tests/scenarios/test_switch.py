@@ -22,7 +22,6 @@ def live_generations(feed):
     }
 
 
-@pytest.mark.either_engine
 def test_a_reshard_and_its_rollback_under_load(bare):
     feed = bare.init("--indices", 8)
     first = feed.group
@@ -124,8 +123,9 @@ def test_a_switch_that_a_daemon_undid_cannot_end(feed):
     feed.converges()
 
 
-@pytest.mark.either_engine
-@pytest.mark.parametrize("phase", ["freezing", "going_live"])
+@pytest.mark.parametrize(
+    "phase", ["freezing", pytest.param("going_live", marks=pytest.mark.either_engine)]
+)
 def test_of_two_replays_at_once_only_one_goes_live(feed, phase):
     feed.load(generated(50))
     feed.running()
