@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import secrets
 import threading
 import time
 
@@ -23,6 +24,7 @@ class Traffic(contextlib.AbstractContextManager):
 
     def __init__(self, feed, per_second=40):
         self.feed = feed
+        self.name = secrets.token_hex(4)
         self.pause = 1 / per_second
         self.complaints = []
         self.made = self.looks = 0
@@ -63,7 +65,7 @@ class Traffic(contextlib.AbstractContextManager):
 
     def ids(self, number):
         organization = ORGANIZATIONS[number % len(ORGANIZATIONS)]
-        return {"organization_id": organization, "operation_id": f"{id(self)}-{number}"}
+        return {"organization_id": organization, "operation_id": f"{self.name}-{number}"}
 
     def watch(self):
         stirred = time.monotonic()
@@ -85,7 +87,7 @@ class Traffic(contextlib.AbstractContextManager):
         wanted = [organization] if organization else ORGANIZATIONS
         query = [
             {"terms": {"organization_id": wanted}},
-            {"prefix": {"operation_id": f"{id(self)}-"}},
+            {"prefix": {"operation_id": f"{self.name}-"}},
         ]
         body = {"size": MOST_HITS, "query": {"bool": {"filter": query}}, "stored_fields": "_none_"}
         body["docvalue_fields"] = ["organization_id", "operation_id", "status"]

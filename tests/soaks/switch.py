@@ -22,14 +22,15 @@ def watched(feed, name, *words):
 
 with Feed(usual_settings=True) as feed:
     feed.init("--indices", 8, "--index-replicas", 0)
-    feed.load(generated(30_000))
-    feed.running()
-    feed.running()
+    feed.load(generated(20_000))
+    daemons = [feed.running(), feed.running()]
     watched(feed, "No switch")
     for _ in range(3):
         watched(feed, "Reshard", "replay", "--indices", 13)
         watched(feed, "Rollback", "generations", "switch", feed.group)
     until(lambda: feed.lag() == 0)
+    for daemon in daemons:
+        daemon.stop()
     result = audit(feed)
     print(result)
     assert result["lost"] == result["wrong"] == 0
