@@ -39,8 +39,8 @@ class Feed(contextlib.AbstractContextManager):
             if daemon.process.poll() is None:
                 daemon.kill()
                 print(daemon.log[-3000:])
-        for index in self.indices():
-            engine("DELETE", f"/{index}")
+        if indices := ",".join(self.indices()):
+            engine("DELETE", f"/{indices}")
 
     def __call__(self, *words, env=None, **options):
         return opfeed(*words, env=self.env | (env or {}), **options)

@@ -12,6 +12,14 @@ def pytest_report_header():
     return f"TEST_SEED={os.environ['TEST_SEED']}"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that share a file's loaded feed go to one worker, so that it is loaded once."""
+    for item in items:
+        if "bank" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.fixture
 def dice():
     return random.Random(int(os.environ["TEST_SEED"]))

@@ -123,9 +123,7 @@ def test_a_switch_that_a_daemon_undid_cannot_end(feed):
     feed.converges()
 
 
-@pytest.mark.parametrize(
-    "phase", ["freezing", pytest.param("going_live", marks=pytest.mark.either_engine)]
-)
+@pytest.mark.parametrize("phase", ["freezing", "going_live"])
 def test_of_two_replays_at_once_only_one_goes_live(feed, phase):
     feed.load(generated(50))
     feed.running()
