@@ -15,7 +15,12 @@
 #include "aggregator/stream/letter.h"
 #include "indexer/bucket.h"
 
-enum { MOST_REJECTED_IN_A_ROW = 10, MOST_UNKNOWN_NAMES = 1000, LONGEST_BEAT_MS = 100 };
+enum {
+    MOST_REJECTED_IN_A_ROW = 10,
+    MOST_UNKNOWN_NAMES = 1000,
+    LONGEST_BEAT_MS = 100,
+    SMALLEST_SLOW_BATCH = 50,
+};
 
 struct Pipeline {
     PipelinePlan plan;
@@ -30,7 +35,7 @@ struct Pipeline {
     Outbox *outbox;
     GQueue flights;
 
-    size_t batch_operations; // below run.bulk_documents after a request was too large
+    size_t batch_operations; // below run.bulk_documents after a request was too large or slow
     unsigned rejected_in_a_row;
     GHashTable *unknown_names; // that have been logged
     PipelineCounters counters;
@@ -41,6 +46,7 @@ typedef struct {
     GList link;
     Pipeline *pipeline;
     Batch batch;
+    int64_t sent_ms;
 } Flight;
 
 static size_t setting(const Pipeline *pipeline, SettingId id) {
@@ -174,7 +180,8 @@ static void launch(Pipeline *pipeline, Batch batch, int64_t now_ms) {
         add_to_request(pipeline, body, batch.kind, operations[i]);
 
     Flight *flight = g_new(Flight, 1);
-    *flight = (Flight){.link.data = flight, .pipeline = pipeline, .batch = batch};
+    *flight =
+        (Flight){.link.data = flight, .pipeline = pipeline, .batch = batch, .sent_ms = now_ms};
     g_queue_push_tail_link(&pipeline->flights, &flight->link);
     HttpRequest request =
         bulk_request(batch.kind, body, (int64_t)setting(pipeline, SETTING_ELASTIC_TIMEOUT_MS));
@@ -262,12 +269,16 @@ static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, b
     lanes_return(pipeline->lanes, pending);
 }
 
-// Halves the batches when one was too large, and lets them grow back slowly.
-static void resize_batches(Pipeline *pipeline, size_t sent, bool too_large) {
-    size_t *limit = &pipeline->batch_operations;
+// Halves the batches when one was too large or slow, and lets them grow back slowly. The engine
+// goes on with a request that timed out, so sending as much again would bury it in wasted work.
+static void resize_batches(const Flight *flight, bool too_large, int64_t now_ms) {
+    Pipeline *pipeline = flight->pipeline;
+    size_t *limit = &pipeline->batch_operations, sent = flight->batch.operations->len;
     pipeline->counters.splits += too_large;
     if (too_large)
         *limit = MIN(*limit, sent / 2);
+    else if (now_ms - flight->sent_ms > (int64_t)setting(pipeline, SETTING_ELASTIC_TIMEOUT_MS) / 2)
+        *limit = MIN(*limit, MAX(sent / 2, SMALLEST_SLOW_BATCH));
     else if (sent >= *limit)
         *limit = MIN(*limit + *limit / 16 + 1, setting(pipeline, SETTING_RUN_BULK_DOCUMENTS));
 }
@@ -297,7 +308,7 @@ void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms) {
         BulkItem item = bulk_reply_item(items, i, pending->id);
         settle(pipeline, pending, &item, count == 1, &tally, now_ms);
     }
-    resize_batches(pipeline, count, tally.too_large);
+    resize_batches(flight, tally.too_large, now_ms);
     if (lanes_conclude(pipeline->lanes, batch, tally.failed, now_ms))
         log_write(pipeline->plan.log, LOG_INFO, "index_back", "%s answers again",
                   pipeline->plan.generation->indices[batch->probed_index].name);

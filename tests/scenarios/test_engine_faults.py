@@ -56,6 +56,19 @@ def test_engine_slow(feed):
     rides_out(feed, servers.frozen("elastic"), "Timeout", "--elastic-timeout-ms", 500)
 
 
+def test_requests_shrink_until_the_engine_can_finish_them_in_time(feed, proxy):
+    def hang_if_large(method, path, body):
+        if path.startswith("/_bulk") and body.count(b"\n") > 2 * 300:
+            return lambda forward: time.sleep(2.5)
+        return None
+
+    proxy.intercept = hang_if_large
+    feed.publish([payment(f"op-{number}") for number in range(2000)])
+    feed.drain("--elastic-timeout-ms", 2000, "--run-requests", 1)
+    assert 0 < proxy.seen["fault"] <= 6
+    feed.converges()
+
+
 @pytest.mark.either_engine
 def test_index_closed(feed):
     rides_out(feed, closed(feed.indices()[0]), "index_closed")
