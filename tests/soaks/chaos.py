@@ -25,8 +25,9 @@ from harness.servers import engine
 
 SEED = int(os.environ["TEST_SEED"])
 OPERATIONS = 510_000
-CHUNK = 4000  # events, one chunk a second
+CHUNK = 6000  # events, one chunk a second
 SPREAD = 100_000  # events are shuffled over this many, so that an operation changes while watched
+WATCHED = 3000  # operations
 JUNK = b"not an event"
 OPTIONS = ["-X", "session.timeout.ms=6000", "--elastic-timeout-ms", 5000]
 
@@ -36,10 +37,9 @@ class Chaos:
         self.feed, self.proxy = feed, proxy
         self.topics = feed.env["OPFEED_KAFKA_TOPICS"].split(",")
         self.daemons = [self.start_daemon() for _ in range(3)]
-        self.calm = threading.Event()
+        self.calm, self.over = threading.Event(), threading.Event()
         self.faults = Counter()
         self.seen = Counter()
-        self.recent = []
 
     def start_daemon(self):
         return self.feed.start(*OPTIONS, "--elastic-url", self.proxy.url)
@@ -50,19 +50,14 @@ class Chaos:
                 chunk = events[start : start + CHUNK]
                 words = ["publish", "--kafka-topics", self.topics[number % 2]]
                 until(lambda w=words, c=chunk: self.feed(*w, stdin="".join(c)), seconds=600)
-                self.recent = chunk
                 time.sleep(1)
         finally:
             self.calm.set()
 
-    def watch(self, corrected):
-        """Follows a changing sample of operations that no event corrects or retracts."""
-        dice, tiers, watched = random.Random(SEED), {}, []
-        while not self.calm.wait(0.2):
-            fresh = [
-                json.loads(line) for line in dice.sample(self.recent, min(20, len(self.recent)))
-            ]
-            watched = [*watched[-3000:], *(e["operation_id"] for e in fresh)]
+    def watch(self, watched):
+        """Follows the same operations to the end, however far the daemons fall behind."""
+        tiers = {}
+        while not self.over.wait(0.5):
             query = {"terms": {"operation_id": watched}}
             body = {"query": query, "size": 4000, "_source": False, "docvalue_fields": ["status"]}
             path = f"/{self.feed.prefix}/_search?allow_partial_search_results=false"
@@ -72,7 +67,7 @@ class Chaos:
                 self.seen["failed_polls"] += 1
                 continue
             now = {hit["_id"].split("~")[1]: TIERS[hit["fields"]["status"][0]] for hit in hits}
-            for operation in (set(watched) & tiers.keys()) - corrected:
+            for operation in tiers:
                 self.seen["vanished"] += operation not in now
                 self.seen["rollbacks"] += now.get(operation, 9) < tiers[operation]
                 self.seen["rises"] += now.get(operation, 0) > tiers[operation]
@@ -113,27 +108,32 @@ class Chaos:
         dice = random.Random(SEED)
         while True:
             for fault in dice.sample(faults, len(faults)):
-                if self.calm.wait(dice.uniform(3, 12)):
+                if self.calm.wait(dice.uniform(2, 8)):
                     return
                 print(time.strftime("%T"), fault, flush=True)
                 mistreat(fault, dice)
                 self.faults[fault] += 1
 
-    def run(self, events, corrected):
+    def run(self, events, watched):
         of_servers = [
             f"{how} {server}"
             for how in ["kill", "restart", "freeze"]
             for server in ["kafka", "redis", "elastic"]
         ] + ["flush redis", *["faulty proxy"] * 4]
         with ThreadPoolExecutor(4) as pool:
-            for job in [
+            watcher = pool.submit(self.watch, watched)
+            jobs = [
                 pool.submit(self.publish, events),
-                pool.submit(self.watch, corrected),
                 pool.submit(self.strike, self.mistreat_daemon, ["kill -9", "SIGSTOP", "SIGTERM"]),
                 pool.submit(self.strike, self.mistreat_server, of_servers),
-            ]:
-                job.result()
-        until(lambda: sum(map(self.feed.lag, self.topics)) == 0, seconds=1800)
+            ]
+            try:
+                for job in jobs:
+                    job.result()
+                until(lambda: sum(map(self.feed.lag, self.topics)) == 0, seconds=1800)
+            finally:
+                self.over.set()
+            watcher.result()
         for daemon in self.daemons:
             daemon.stop()
 
@@ -143,6 +143,7 @@ def main():
     lowering = (line for line in events if '"correction"' in line or '"retract"' in line)
     corrected = {json.loads(line)["operation_id"] for line in lowering}
     dice = random.Random(SEED)
+    sampled = {json.loads(line)["operation_id"] for line in dice.sample(events, WATCHED)}
     places = sorted(range(len(events)), key=lambda place: place + dice.randrange(SPREAD))
     events = [events[place] for place in places]
 
@@ -153,7 +154,7 @@ def main():
         engine("PUT", f"/{feed.prefix}/_settings", {"translog.flush_threshold_size": "8mb"})
         kafka.send(feed.topic, [JUNK] * 10)
         chaos = Chaos(feed, proxy)
-        chaos.run(events, corrected)
+        chaos.run(events, sorted(sampled - corrected))
         letters = Counter(letter.value() == JUNK for letter in feed.letters())
         report = {"events": len(events), "faults": chaos.faults.total(), "by_kind": chaos.faults}
         report |= {"spoiled_requests": proxy.seen["fault"], **chaos.seen, **audit(feed)}
