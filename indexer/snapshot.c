@@ -1,7 +1,8 @@
 // No month is ever closed, because a correction can come at any time. Instead each has a
 // fingerprint: how many documents it has, and the sum of their sequence numbers. Every write takes
 // a greater number, so any change to a month changes that. The engine finds fingerprints sooner
-// than totals, and the daemons need not know that snapshots exist.
+// than totals, and the daemons need not know that snapshots exist. Sooner still, it finds one
+// fingerprint for all the months together, so it is first supposed that only the last two changed.
 #include "indexer/snapshot.h"
 
 #include "indexer/clause.h"
@@ -10,7 +11,9 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { WORDS_PER_ROW = 8, HEAD_SIZE = sizeof "v1 01234567" - 1 };
+enum { TAIL_MONTHS = 2, WORDS_PER_ROW = 8, HEAD_SIZE = sizeof "v1 01234567" - 1 };
+
+#define SEQUENCES "'aggs':{'sequences':{'sum':{'field':'_seq_no'}}}"
 
 static char *make_head(const char *key, const char *body) {
     uLong sum =
@@ -54,16 +57,14 @@ GArray *snapshot_read(const char *key, const char *text) {
     return rows;
 }
 
-// Counts the plan's operations, less those of the months `except`. `more` is further members.
-static json_object *survey(Elastic *elastic, TotalsPlan plan, const GPtrArray *except,
-                           const char *more, GError **error) {
+// Counts the plan's operations. In `aggregations`, $ is the time zone.
+static json_object *survey(Elastic *elastic, TotalsPlan plan, const char *aggregations,
+                           GError **error) {
     g_autoptr(GString) body =
-        g_string_new("{\"track_total_hits\":true,\"query\":{\"bool\":{\"filter\":[");
+        g_string_new("{\"size\":0,\"track_total_hits\":true,\"query\":{\"bool\":{\"filter\":[");
     query_write_conditions(body, plan.query, plan.spelling);
-    if (except)
-        totals_write_months(g_string_append(body, "],\"must_not\":["), except, plan.zone);
     clause_close(body);
-    clause_write(body, more, plan.zone);
+    clause_write(body, aggregations, plan.zone);
     return search_send(elastic, plan.query, g_string_append_c(body, '}')->str, error);
 }
 
@@ -71,8 +72,7 @@ static int64_t count_of(json_object *survey) {
     return json_integer(json_path(survey, "hits", "total", "value", NULL), -1);
 }
 
-// With the index's name, because another generation has sequence numbers of its own. That is asked
-// for apart, because the engine caches the fingerprints only if they come with no hits.
+// With the index's name, because another generation has sequence numbers of its own.
 static char *make_key(Elastic *elastic, TotalsPlan plan, GError **error) {
     const char *body =
         "{\"size\":1,\"_source\":false,\"sort\":\"_doc\",\"track_total_hits\":false}";
@@ -96,56 +96,102 @@ static void add_copy(GArray *rows, Total row, const char *group) {
     g_array_append_val(rows, row);
 }
 
-// Copies the month's rows from the snapshot, if they are still true.
-static bool reuse(GArray *rows, const GArray *snapshot, const char *month,
-                  json_object *fingerprint) {
-    int64_t count = json_integer(json_member(fingerprint, "doc_count"), -1);
-    double sequences = json_object_get_double(json_path(fingerprint, "sequences", "value", NULL));
-    bool exact = sequences < TOTALS_EXACT_BELOW;
-    guint before = rows->len;
-    for (guint i = 0; i < snapshot->len; i++) {
-        const Total *row = &g_array_index(snapshot, Total, i);
-        if (!g_str_equal(row->group, month))
-            continue;
-        add_copy(rows, *row, month);
-        count -= row->count;
-        sequences -= (double)row->sequences;
-    }
-    bool unchanged = exact && count == 0 && sequences == 0;
-    if (!unchanged)
-        g_array_set_size(rows, before);
-    return unchanged;
+static bool is_among(GPtrArray *months, const char *month) {
+    return g_ptr_array_find_with_equal_func(months, month, g_str_equal, NULL);
 }
 
-// NULL without an error if an operation moved to another month between two requests, and so could
-// be counted twice or not at all.
-static GArray *bring_up_to_date(Elastic *elastic, TotalsPlan plan, const GArray *snapshot,
-                                json_object *months, GError **error) {
-    g_autoptr(GArray) rows = totals_new();
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    int64_t reused = 0;
+typedef struct {
+    int64_t count;
+    double sequences;
+} Fingerprint;
+
+// One that may be inexact can never come to nothing.
+static Fingerprint fingerprint_of(int64_t count, json_object *aggregations) {
+    double sequences = json_object_get_double(json_path(aggregations, "sequences", "value", NULL));
+    return (Fingerprint){sequences < TOTALS_EXACT_BELOW ? count : -1, sequences};
+}
+
+// Whether the rows of that month do, or with NULL all the rows.
+static bool add_up_to(const GArray *rows, const char *month, Fingerprint left) {
+    for (guint i = 0; i < rows->len; i++) {
+        const Total *row = &g_array_index(rows, Total, i);
+        if (month && !g_str_equal(row->group, month))
+            continue;
+        left.count -= row->count;
+        left.sequences -= (double)row->sequences;
+    }
+    return left.count == 0 && left.sequences == 0;
+}
+
+// The snapshot, with the months `stale` summed again.
+static GArray *patch(Elastic *elastic, TotalsPlan plan, const GArray *snapshot, GPtrArray *stale,
+                     GError **error) {
+    GArray *rows = totals_fetch_months(elastic, plan, stale, error);
+    if (!rows)
+        return NULL;
+    for (guint i = 0; i < snapshot->len; i++) {
+        const Total *row = &g_array_index(snapshot, Total, i);
+        if (!is_among(stale, row->group))
+            add_copy(rows, *row, row->group);
+    }
+    g_array_sort(rows, total_compare);
+    return rows;
+}
+
+// NULL without an error unless the patched rows add up to the fingerprint of everything. That is
+// of one moment, so an operation that moves between two requests cannot be missed or doubled.
+static GArray *renew(Elastic *elastic, TotalsPlan plan, const GArray *snapshot, GPtrArray *stale,
+                     GError **error) {
+    g_autoptr(GArray) rows = patch(elastic, plan, snapshot, stale, error);
+    g_autoptr(json_object) now = rows ? survey(elastic, plan, SEQUENCES, error) : NULL;
+    if (!now)
+        return NULL;
+    Fingerprint whole = fingerprint_of(count_of(now), json_member(now, "aggregations"));
+    if (add_up_to(rows, NULL, whole))
+        return g_steal_pointer(&rows);
+    // Most likely the index was refreshed between the two requests, and will not be again so soon.
+    g_autoptr(GArray) later = patch(elastic, plan, snapshot, stale, error);
+    return later && add_up_to(later, NULL, whole) ? g_steal_pointer(&later) : NULL;
+}
+
+static GArray *renew_tail(Elastic *elastic, TotalsPlan plan, const GArray *snapshot,
+                          GError **error) {
+    g_autoptr(GPtrArray) tail = g_ptr_array_new();
+    for (guint i = snapshot->len; i-- > 0 && tail->len < TAIL_MONTHS;)
+        if (!is_among(tail, g_array_index(snapshot, Total, i).group))
+            g_ptr_array_add(tail, g_array_index(snapshot, Total, i).group);
+    return tail->len > 0 ? renew(elastic, plan, snapshot, tail, error) : NULL;
+}
+
+// NULL without an error also if there are fewer than `least` operations.
+static GArray *renew_changed(Elastic *elastic, TotalsPlan plan, const GArray *snapshot,
+                             int64_t least, GError **error) {
+    static const char fingerprints[] =
+        "'aggs':{'months':{'date_histogram':{'field':'created_at',"
+        "'calendar_interval':'month','format':'yyyy-MM','time_zone':$,'min_doc_count':1}," SEQUENCES
+        "}}";
+    g_autoptr(json_object) now = survey(elastic, plan, fingerprints, error);
+    json_object *months = json_path(now, "aggregations", "months", "buckets", NULL);
+    if (count_of(now) < least)
+        return NULL;
+    g_autoptr(GPtrArray) stale = g_ptr_array_new();
+    g_autoptr(GPtrArray) listed = g_ptr_array_new();
     for (size_t i = 0; i < json_length(months); i++) {
-        json_object *fingerprint = json_object_array_get_idx(months, i);
-        const char *month = json_string(json_member(fingerprint, "key_as_string"));
+        json_object *bucket = json_object_array_get_idx(months, i);
+        char *month = (char *)json_string(json_member(bucket, "key_as_string"));
         if (!month && !search_fail_malformed(error))
             return NULL;
-        if (reuse(rows, snapshot, month, fingerprint))
-            reused += json_integer(json_member(fingerprint, "doc_count"), 0);
-        else
-            g_ptr_array_add(changed, (char *)month);
+        g_ptr_array_add(listed, month);
+        int64_t count = json_integer(json_member(bucket, "doc_count"), -1);
+        if (!add_up_to(snapshot, month, fingerprint_of(count, bucket)))
+            g_ptr_array_add(stale, month);
     }
-    if (changed->len == 0)
-        return g_steal_pointer(&rows);
-
-    g_autoptr(GArray) fresh = totals_fetch_months(elastic, plan, changed, error);
-    g_autoptr(json_object) others =
-        fresh ? survey(elastic, plan, changed, "'size':0", error) : NULL;
-    if (count_of(others) != reused)
-        return NULL;
-    for (guint i = 0; i < fresh->len; i++)
-        add_copy(rows, g_array_index(fresh, Total, i), g_array_index(fresh, Total, i).group);
-    g_array_sort(rows, total_compare);
-    return g_steal_pointer(&rows);
+    for (guint i = 0; i < snapshot->len; i++) { // a month that has lost all its operations
+        char *month = g_array_index(snapshot, Total, i).group;
+        if (!is_among(listed, month) && !is_among(stale, month))
+            g_ptr_array_add(stale, month);
+    }
+    return renew(elastic, plan, snapshot, stale, error);
 }
 
 static GArray *add_up_months(const GArray *rows) {
@@ -168,22 +214,17 @@ static GArray *add_up_months(const GArray *rows) {
     return totals;
 }
 
-// By month. NULL without an error where a snapshot would not help.
+// By month. NULL without an error where a snapshot would not help. `error` is not NULL.
 static GArray *use_snapshot(Elastic *elastic, TotalsPlan plan, Shelf shelf, int64_t least,
                             GError **error) {
-    static const char fingerprints[] =
-        "'size':0,'aggs':{'months':{'date_histogram':{'field':'created_at',"
-        "'calendar_interval':'month','format':'yyyy-MM','time_zone':$,'min_doc_count':1},"
-        "'aggs':{'sequences':{'sum':{'field':'_seq_no'}}}}}";
-    g_autoptr(json_object) now = survey(elastic, plan, NULL, fingerprints, error);
-    json_object *months = json_path(now, "aggregations", "months", "buckets", NULL);
-    g_autofree char *key =
-        count_of(now) >= least && json_length(months) > 0 ? make_key(elastic, plan, error) : NULL;
+    g_autofree char *key = make_key(elastic, plan, error);
     g_autofree char *text = NULL;
     if (!key || !shelf.get(shelf.context, key, &text))
         return NULL;
     g_autoptr(GArray) snapshot = snapshot_read(key, text);
-    GArray *rows = bring_up_to_date(elastic, plan, snapshot, months, error);
+    GArray *rows = renew_tail(elastic, plan, snapshot, error);
+    if (!rows && !*error)
+        rows = renew_changed(elastic, plan, snapshot, least, error);
     g_autofree char *newer = rows ? snapshot_write(key, rows) : NULL;
     if (newer)
         shelf.put(shelf.context, key, newer);

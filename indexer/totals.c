@@ -172,7 +172,7 @@ static void write_period(GString *out, const char *zone, const Division *divisio
     g_string_append(out, "}}}");
 }
 
-void totals_write_months(GString *out, const GPtrArray *months, const char *zone) {
+static void write_months(GString *out, const GPtrArray *months, const char *zone) {
     clause_open_any(out);
     clause_write(out, "{'match_none':{}}", NULL);
     for (guint i = 0; i < months->len; i++)
@@ -235,7 +235,7 @@ GArray *totals_fetch_months(Elastic *elastic, TotalsPlan plan, const GPtrArray *
                             GError **error) {
     g_autoptr(GString) conditions = g_string_new("[");
     query_write_conditions(conditions, plan.query, plan.spelling);
-    totals_write_months(conditions, months, plan.zone);
+    write_months(conditions, months, plan.zone);
     return ask_exactly(&(Asking){elastic, plan.query, plan.zone, true}, conditions,
                        &divisions[BY_MONTH], error);
 }

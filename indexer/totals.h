@@ -46,8 +46,5 @@ GArray *totals_fetch(Elastic *elastic, TotalsPlan plan, GError **error);
 GArray *totals_fetch_months(Elastic *elastic, TotalsPlan plan, const GPtrArray *months,
                             GError **error);
 
-// Appends a clause for the operations of any of those months.
-void totals_write_months(GString *out, const GPtrArray *months, const char *zone);
-
 // The engine's sums are exact below this.
 #define TOTALS_EXACT_BELOW 9e15

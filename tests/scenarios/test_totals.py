@@ -1,5 +1,6 @@
 """totals: exact sums."""
 
+import itertools
 from collections import defaultdict
 from datetime import datetime
 from decimal import Decimal
@@ -106,34 +107,37 @@ def test_a_late_change_to_an_old_month_shows_through_a_snapshot(feed):
 
 
 def test_unchanged_months_are_not_summed_again_and_redis_is_not_trusted(feed, proxy):
-    def requests(*words):
-        proxy.seen.clear()
+    def names_january(*words):
+        bodies = []
+        proxy.intercept = lambda method, path, body: bodies.append(body)
         check_sums(feed, visible(feed), None, *SNAPSHOTS, *words)
-        return proxy.seen[200]
+        return any(b"2024-01" in body for body in bodies)
 
-    feed.load([old("a", 1), old("b", 2)])
-    assert (requests(), requests()) == (4, 2)
+    feed.load([old("a", 1), old("b", 2), old("c", 3), old("d", 4)])
+    assert names_january() and not names_january()
+    for change in [old("e", 4), old("f", 2)]:
+        feed.load([change])
+        assert not names_january()
     (key,) = redis("KEYS", f"{feed.prefix}-*:totals:*").split()
     redis("SET", key, redis("GET", key).replace("1000000", "2000000"))
-    assert (requests(), requests()) == (4, 2)
+    assert names_january() and not names_january()
     with closed_port() as port:
-        assert requests("--redis-url", f"redis://127.0.0.1:{port}") == 3
+        check_sums(
+            feed, visible(feed), None, *SNAPSHOTS, "--redis-url", f"redis://127.0.0.1:{port}"
+        )
 
 
 def test_an_operation_that_changes_month_between_two_requests_counts_once(feed, proxy):
-    def move_after(forward):
+    versions = itertools.count(1)
+
+    def move_after_each(forward):
         reply = forward()
-        proxy.choose_fault = lambda path: None
-        feed.load([event("a", 1, created_at="2024-02-01T12:00:00Z")])
+        version = next(versions)
+        feed.load([event("a", version, created_at=f"2024-0{[1, 4][version % 2]}-01T12:00:00Z")])
         return reply
 
-    feed.load([old("a", 1), old("b", 2)])
+    feed.load([old("a", 1), old("b", 1), old("c", 3), old("d", 4)])
     totals(feed, *SNAPSHOTS)
-    feed.load([old("c", 2)])
-    proxy.choose_fault = lambda path: move_after
-    assert feed(
-        "totals", "--org", "org-1", "--by", "month", "--csv", *SNAPSHOTS
-    ).stdout.split() == [
-        "month,currency,direction,status,count,value",
-        "2024-02,RUB,debit,posted,3,300.00",
-    ]
+    proxy.intercept = lambda method, path, body: b"aggs" in body and move_after_each
+    for _ in range(2):
+        assert [row["count"] for row in totals(feed, *SNAPSHOTS)] == [4]
