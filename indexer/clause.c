@@ -19,6 +19,8 @@ void clause_write(GString *out, const char *pattern, const char *text) {
     EVERY ",'fuzziness':'AUTO:" lengths "','prefix_length':" kept                                  \
           ",'fuzzy_rewrite':'constant_score'"
 
+#define TWO_SLIPS G_STRINGIFY(CLAUSE_LETTERS_FOR_TWO_SLIPS)
+
 void clause_word(GString *out, const char *word) {
     clause_write(out, MATCH("match", "words", EVERY), word);
 }
@@ -28,11 +30,14 @@ void clause_word_start(GString *out, const char *word) {
 }
 
 void clause_word_misspelt(GString *out, const char *word) {
-    clause_write(out, MATCH("match", "words_as_typed", FUZZY("4,9", "1")), word);
-    // Allowing two slips costs the engine five times as much as one, so it is done only once.
+    clause_write(out, MATCH("match", "words_as_typed", FUZZY("4,99", "1")), word);
     clause_write(out, MATCH("match", "stems", FUZZY("5,99", "1")), word);
     // A short word with another first letter is usually another word.
     clause_write(out, MATCH("match", "words_as_typed", FUZZY("6,99", "0")), word);
+}
+
+void clause_word_mangled(GString *out, const char *word) {
+    clause_write(out, MATCH("match", "words_as_typed", FUZZY(TWO_SLIPS "," TWO_SLIPS, "1")), word);
 }
 
 void clause_number(GString *out, const char *number) {

@@ -8,10 +8,14 @@
 // Appends `pattern`, with ' turned into " and each $ into `text` as a JSON string.
 void clause_write(GString *out, const char *pattern, const char *text);
 
-// The word in any grammatical form; a word that starts with it; a word a slip or two away from it.
+// The word in any grammatical form; a word that starts with it; a word one slip away from it.
 void clause_word(GString *out, const char *word);
 void clause_word_start(GString *out, const char *word);
 void clause_word_misspelt(GString *out, const char *word);
+
+// A word two slips away from a long one. That costs the engine five times as much as one slip.
+#define CLAUSE_LETTERS_FOR_TWO_SLIPS 9
+void clause_word_mangled(GString *out, const char *word);
 
 // Its runs of letters and digits, one after another, whatever punctuation stands between them.
 void clause_number(GString *out, const char *number);

@@ -34,8 +34,8 @@ static json_object *cursor_read(const Query *query, PagePlan plan, Spelling *spe
     g_autoptr(json_object) parts = json_parse((const char *)text, size);
     if (json_length(parts) == 4) {
         json_object *place = json_object_array_get_idx(parts, 3);
-        *spelling =
-            json_integer(json_object_array_get_idx(parts, 1), 0) ? SPELLING_LOOSE : SPELLING_EXACT;
+        int64_t slips = json_integer(json_object_array_get_idx(parts, 1), 0);
+        *spelling = (Spelling)CLAMP(slips, SPELLING_EXACT, SPELLING_TWO_SLIPS);
         g_autofree char *again = cursor_write(query, plan.order, *spelling, place);
         if (g_str_equal(again, plan.cursor) && json_length(place) > 1)
             return json_object_get(place);
@@ -104,12 +104,11 @@ static void release_document(void *document) {
 
 bool page_fetch(Elastic *elastic, const Query *query, PagePlan plan, Page *page, GError **error) {
     *page = (Page){.documents = g_ptr_array_new_with_free_func(release_document)};
-    if (!fetch_once(elastic, query, plan, page, error))
-        return false;
-    if (page->documents->len > 0 || plan.cursor || !query_has_words(query))
-        return true;
-    page->spelling = SPELLING_LOOSE;
-    return fetch_once(elastic, query, plan, page, error);
+    do {
+        if (!fetch_once(elastic, query, plan, page, error))
+            return false;
+    } while (page->documents->len == 0 && !plan.cursor && query_loosen(query, &page->spelling));
+    return true;
 }
 
 void page_clear(Page *page) {

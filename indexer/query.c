@@ -10,7 +10,8 @@ struct Query {
     char *organization_id;
     char *path;
     GString *conditions;
-    GString *words[2]; // by Spelling
+    GString *words[SPELLING_COUNT];
+    Spelling loosest;
     GString *boosts;
 };
 
@@ -23,7 +24,7 @@ Query *query_new(const char *prefix, const char *organization_id) {
                 .path = g_strdup_printf("/%s/_search?routing=%s&allow_partial_search_results=false",
                                         alias, routing),
                 .conditions = g_string_new("["),
-                .words = {g_string_new("["), g_string_new("[")},
+                .words = {g_string_new("["), g_string_new("["), g_string_new("[")},
                 .boosts = g_string_new("[")};
     clause_write(query->conditions, "{'term':{'organization_id':$}}", organization_id);
     return query;
@@ -33,8 +34,8 @@ void query_free(Query *query) {
     g_free(query->organization_id);
     g_free(query->path);
     g_string_free(query->conditions, TRUE);
-    g_string_free(query->words[SPELLING_EXACT], TRUE);
-    g_string_free(query->words[SPELLING_LOOSE], TRUE);
+    for (Spelling spelling = SPELLING_EXACT; spelling < SPELLING_COUNT; spelling++)
+        g_string_free(query->words[spelling], TRUE);
     g_string_free(query->boosts, TRUE);
     g_free(query);
 }
@@ -81,14 +82,18 @@ static void write_as_typed(GString *out, const char *word) {
 }
 
 void query_require_word(Query *query, const char *word, bool unfinished) {
-    for (Spelling spelling = SPELLING_EXACT; spelling <= SPELLING_LOOSE; spelling++) {
+    bool is_long = g_utf8_strlen(word, -1) >= CLAUSE_LETTERS_FOR_TWO_SLIPS;
+    query->loosest = MAX(query->loosest, is_long ? SPELLING_TWO_SLIPS : SPELLING_ONE_SLIP);
+    for (Spelling spelling = SPELLING_EXACT; spelling < SPELLING_COUNT; spelling++) {
         GString *out = query->words[spelling];
         clause_open_any(out);
         clause_word(out, word);
         if (unfinished)
             clause_word_start(out, word);
-        if (spelling == SPELLING_LOOSE)
+        if (spelling >= SPELLING_ONE_SLIP)
             clause_word_misspelt(out, word);
+        if (spelling == SPELLING_TWO_SLIPS)
+            clause_word_mangled(out, word);
         clause_close(out);
     }
     boost(query, clause_word, word, 4);
@@ -113,8 +118,11 @@ void query_require_number(Query *query, const Number *number) {
     clause_close(out);
 }
 
-bool query_has_words(const Query *query) {
-    return query->words[SPELLING_EXACT]->len > 1;
+bool query_loosen(const Query *query, Spelling *spelling) {
+    if (*spelling >= query->loosest)
+        return false;
+    ++*spelling;
+    return true;
 }
 
 static void write_clauses(GString *out, const GString *clauses) {

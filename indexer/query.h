@@ -34,8 +34,10 @@ typedef struct {
 void query_require_number(Query *query, const Number *number);
 
 // Typos are forgiven only when nothing matches without them, so they never crowd out a true match.
-typedef enum { SPELLING_EXACT, SPELLING_LOOSE } Spelling;
-bool query_has_words(const Query *query);
+typedef enum { SPELLING_EXACT, SPELLING_ONE_SLIP, SPELLING_TWO_SLIPS, SPELLING_COUNT } Spelling;
+
+// Moves on to the next spelling, unless it could find nothing more.
+bool query_loosen(const Query *query, Spelling *spelling);
 
 // Appends the conditions, separated by commas, to an array that `out` has open.
 void query_write_conditions(GString *out, const Query *query, Spelling spelling);

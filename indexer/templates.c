@@ -62,6 +62,7 @@ static void write_words(GString *out) {
     clause_word(out, "{{word}}");
     write_section(out, "unfinished", clause_word_start, "{{word}}");
     write_section(out, "typos", clause_word_misspelt, "{{word}}");
+    write_section(out, "two_slips", clause_word_mangled, "{{word}}");
     clause_close(out);
     end_section(out, "words");
 }

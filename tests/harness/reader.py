@@ -32,5 +32,7 @@ def pages(feed, template, organization, params):
 
 
 def search(feed, organization, text):
-    exact = list(pages(feed, "search", organization, box(text)))
-    return exact or list(pages(feed, "search", organization, box(text) | {"typos": True}))
+    for spelling in [{}, {"typos": True}, {"typos": True, "two_slips": True}]:
+        if found := list(pages(feed, "search", organization, box(text) | spelling)):
+            break
+    return found

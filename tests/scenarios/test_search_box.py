@@ -8,6 +8,7 @@ from harness import reader
 from harness.events import payment
 from harness.feed import Feed
 from harness.program import CHECKOUT
+from harness.proxy import Proxy
 
 
 def rows(name, separator):
@@ -69,6 +70,17 @@ def test_the_stored_template_agrees_with_search(feed):
 def test_close_spellings_are_offered_only_when_nothing_matches(feed):
     assert "close spellings" in feed("search", "--org", "org-1", "аредна").stderr
     assert feed("search", "--org", "org-1", "аренда").stderr == ""
+
+
+def test_two_slips_are_tried_last_and_only_for_long_words(feed):
+    def search(text):
+        with Proxy() as proxy:
+            return ids(feed.search("org-1", "--elastic-url", proxy.url, text)), proxy.seen[200]
+
+    meant, _ = search("электроэнергия")
+    assert meant and search("элетроэнергия") == (meant, 2)
+    assert search("элетроэнегрия") == (meant, 3)
+    assert search("жираф") == ([], 2)
 
 
 def test_relevance_puts_the_payee_and_the_exact_form_first(feed):

@@ -70,7 +70,7 @@ void inquiry_clear(Inquiry *inquiry) {
 
 void inquiry_remark(const Inquiry *inquiry, bool found, Spelling spelling) {
     g_autofree char *start = period_format(inquiry->window_ms, inquiry->zone, "%F");
-    if (found && spelling == SPELLING_LOOSE)
+    if (found && spelling != SPELLING_EXACT)
         tell("Nothing matches as typed, so these match close spellings.");
     else if (!found && inquiry->window_ms)
         tell("Nothing found in the default window, since %s. For older operations, add --all or "

@@ -102,8 +102,9 @@ static bool show_pages(const Call *call, const Inquiry *inquiry, PagePlan plan, 
 }
 
 static bool print_query(const Call *call, const Query *query, PagePlan plan, GError **error) {
+    Spelling spelling = call_has(call, "typos") ? SPELLING_ONE_SLIP : SPELLING_EXACT;
     g_autofree char *body =
-        page_body(query, plan, call_has(call, "typos") ? SPELLING_LOOSE : SPELLING_EXACT, error);
+        page_body(query, plan, call_has(call, "two-slips") ? SPELLING_TWO_SLIPS : spelling, error);
     if (!body)
         return false;
     tell("POST %s", query_path(query));
@@ -146,6 +147,7 @@ const Command search_command = {
             {"order", "ORDER", "newest (default) or relevance", NULL},
             {"print-query", NULL, "Print the engine's request, and do not send it", NULL},
             {"typos", NULL, "With --print-query: the request that follows an empty result", NULL},
+            {"two-slips", NULL, "With --print-query: the one that follows a second", NULL},
             {0},
         },
     .run = run,

@@ -65,9 +65,8 @@ static GArray *fetch(const Settings *settings, TotalsPlan *plan, GError **error)
     int64_t least = settings_integer(settings, SETTING_FEED_SNAPSHOT_OPERATIONS);
     signal(SIGPIPE, SIG_IGN);
     GArray *totals = snapshot_totals(elastic, *plan, redis_shelf(redis), least, error);
-    if (totals && totals->len == 0 && query_has_words(plan->query)) {
+    while (totals && totals->len == 0 && query_loosen(plan->query, &plan->spelling)) {
         g_array_unref(totals);
-        plan->spelling = SPELLING_LOOSE;
         totals = snapshot_totals(elastic, *plan, redis_shelf(redis), least, error);
     }
     signal(SIGPIPE, SIG_DFL);

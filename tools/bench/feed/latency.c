@@ -9,7 +9,7 @@
 
 enum { PAGE_SIZE = 20, HISTORY_DAYS = 5 * 365 - 30, DAY_MS = 86400000 };
 
-typedef enum { TRIVIAL, PAGE, DEEP, PRESET, WORDS, TYPO, AMOUNT, TOTALS, MONTHS, SUMS } Kind;
+typedef enum { TRIVIAL, PAGE, DEEP, PRESET, WORDS, TYPO, SLIPS, AMOUNT, TOTALS, MONTHS, SUMS } Kind;
 
 static const struct {
     const char *name;
@@ -26,6 +26,7 @@ static const struct {
     {"A preset", "org-1", PRESET, true},
     {"Words", "org-1", WORDS, true},
     {"Words with a typo (two requests)", "org-1", TYPO, true},
+    {"A long word with two slips (three requests)", "org-1", SLIPS, true},
     {"An amount", "org-1", AMOUNT, true},
     {"Totals of the last six months", "org-1", TOTALS, false},
     {"Totals of all history", "org-1", TOTALS, true},
@@ -41,6 +42,7 @@ static const char *const words[] = {
     "ре",           "срочно картриджи", "договор 4512",         "страховые взносы 2023"};
 static const char *const typos[] = {"аредна",  "оплата мебль",  "налоговй платеж",
                                     "кофейян", "элетроэнергия", "ладгоа монтаж"};
+static const char *const slips[] = {"элетроэнегрия", "зароботноя плата", "картирджы"};
 
 typedef struct {
     Settings *settings;
@@ -89,6 +91,8 @@ static double time_case(const Bench *bench, size_t place) {
         filtering_add_preset(&filtering, ONE_OF(bench, presets), NULL);
     if (kind == WORDS || kind == TYPO)
         box_apply(query, kind == WORDS ? ONE_OF(bench, words) : ONE_OF(bench, typos), NULL);
+    if (kind == SLIPS)
+        box_apply(query, ONE_OF(bench, slips), NULL);
     if (kind == AMOUNT)
         box_apply(query,
                   json_string(json_path(sample.documents->pdata[0], "amount", "value", NULL)),
