@@ -73,18 +73,20 @@ static CacheTag tag_of(const GString *entry) {
 }
 
 // The key holds the index's UUID, because a re-created index uses its sequence numbers again.
-static Swap swap_new(const Cache *cache, const Pending *pending) {
+static Swap swap_new(const Cache *cache, const Pending *pending, bool storing) {
     const char *uuid = cache->generation->indices[pending->index].uuid;
     Swap swap = {.key = g_strjoin(":", cache->generation->name, uuid, pending->id, NULL),
                  .expected = pending->tag,
-                 .value = g_string_sized_new(1000)};
-    cache_entry_write(swap.value, swap.key, pending->state, pending->revision);
+                 .value = storing ? g_string_sized_new(1000) : NULL};
+    if (storing)
+        cache_entry_write(swap.value, swap.key, pending->state, pending->revision);
     return swap;
 }
 
 static void swap_clear(Swap *swap) {
     g_free(swap->key);
-    g_string_free(swap->value, TRUE);
+    if (swap->value)
+        g_string_free(swap->value, TRUE);
     if (swap->found)
         g_string_free(swap->found, TRUE);
 }
@@ -101,9 +103,12 @@ static void learn(Cache *cache, Pending *pending, const Swap *swap) {
         pending->revision = revision;
 }
 
-static bool exchange(Cache *cache, Swap *swaps, size_t count, int64_t now_ms) {
+static bool exchange(Cache *cache, Swap *swaps, size_t count, bool storing, int64_t now_ms) {
     g_autoptr(GError) error = NULL;
-    if (cache->port.swap(cache->port.context, swaps, count, &error)) {
+    if ((storing ? cache->port.swap : cache->port.look)(cache->port.context, swaps, count,
+                                                        &error)) {
+        if (!storing) // a Redis that is full or read-only answers too
+            return true;
         if (cache->backoff.failures)
             log_write(cache->log, LOG_INFO, "redis_back", "using Redis again");
         cache->backoff = (Backoff){0};
@@ -115,18 +120,18 @@ static bool exchange(Cache *cache, Swap *swaps, size_t count, int64_t now_ms) {
     return false;
 }
 
-// Keeps, at the front, the operations that lost their race, and returns how many they are.
-static size_t share_once(Cache *cache, Pending **operations, size_t count, int64_t now_ms) {
+// Keeps, at the front, the operations whose entries were not as expected, and returns their number.
+static size_t meet(Cache *cache, Pending **operations, size_t count, bool storing, int64_t now_ms) {
     g_autofree Swap *swaps = g_new(Swap, count);
     for (size_t i = 0; i < count; i++)
-        swaps[i] = swap_new(cache, operations[i]);
-    bool answered = exchange(cache, swaps, count, now_ms);
+        swaps[i] = swap_new(cache, operations[i], storing);
+    bool answered = exchange(cache, swaps, count, storing, now_ms);
     size_t lost = 0;
     for (size_t i = 0; i < count; i++) {
         if (answered && swaps[i].found) {
             learn(cache, operations[i], &swaps[i]);
             operations[lost++] = operations[i];
-        } else if (answered) {
+        } else if (answered && storing) {
             operations[i]->tag = tag_of(swaps[i].value);
         }
         swap_clear(&swaps[i]);
@@ -134,7 +139,7 @@ static size_t share_once(Cache *cache, Pending **operations, size_t count, int64
     return lost;
 }
 
-void cache_share(Cache *cache, Pending **operations, size_t count, int64_t now_ms) {
+static void visit(Cache *cache, Pending **operations, size_t count, bool storing, int64_t now_ms) {
     if (!cache->port.swap || now_ms < cache->backoff.until_ms)
         return;
     g_autofree Pending **racing = g_new(Pending *, count);
@@ -142,6 +147,14 @@ void cache_share(Cache *cache, Pending **operations, size_t count, int64_t now_m
     for (size_t i = 0; i < count; i++)
         if (cache->generation->indices[operations[i]->index].uuid)
             racing[left++] = operations[i];
-    for (int round = 0; round < MOST_ROUNDS && left > 0; round++)
-        left = share_once(cache, racing, left, now_ms);
+    for (int rounds = storing ? MOST_ROUNDS : 1; rounds > 0 && left > 0; rounds--)
+        left = meet(cache, racing, left, storing, now_ms);
+}
+
+void cache_consult(Cache *cache, Pending **operations, size_t count, int64_t now_ms) {
+    visit(cache, operations, count, false, now_ms);
+}
+
+void cache_share(Cache *cache, Pending **operations, size_t count, int64_t now_ms) {
+    visit(cache, operations, count, true, now_ms);
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     void *context;
-    // Makes all the swaps in one round trip. NULL for a daemon that runs without Redis.
+    // Both are NULL for a daemon that runs without Redis. `look` stores nothing and has no values.
+    bool (*look)(void *context, Swap *swaps, size_t count, GError **error);
     bool (*swap)(void *context, Swap *swaps, size_t count, GError **error);
 } CachePort;
 
@@ -29,7 +30,9 @@ typedef struct Cache Cache;
 Cache *cache_new(CachePort port, const Generation *generation, GRand *random, Log *log);
 void cache_free(Cache *cache);
 
-// Merges each operation with its entry, both ways. Does nothing while Redis is being left alone.
+// The first merges each operation's entry into it. The second also stores the result. Neither does
+// anything while Redis is being left alone.
+void cache_consult(Cache *cache, Pending **operations, size_t count, int64_t now_ms);
 void cache_share(Cache *cache, Pending **operations, size_t count, int64_t now_ms);
 
 // An entry as text. docs/formats.md describes it. Reading gives NULL for one that is not sound.

@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 
-enum { PARK_MS = 2000, MOST_PER_PROBE = 50 };
+enum { PARK_MS = 2000, MOST_PER_PROBE = 50, RUN_LENGTH = 250 };
 
 typedef struct {
     GQueue waiting;
@@ -11,15 +11,18 @@ typedef struct {
 } Lane;
 
 struct Lanes {
-    LanesPlan plan;
+    unsigned count;
+    GRand *random;
+    uint64_t arrivals;
     unsigned in_flight[2]; // ordinary requests, and probes
     GQueue parked;         // by `due_ms`
     Lane lanes[];
 };
 
-Lanes *lanes_new(LanesPlan plan) {
-    Lanes *lanes = g_malloc0(sizeof(Lanes) + plan.index_count * sizeof(Lane));
-    lanes->plan = plan;
+Lanes *lanes_new(unsigned index_count, GRand *random) {
+    Lanes *lanes = g_malloc0(sizeof(Lanes) + index_count * sizeof(Lane));
+    lanes->count = index_count;
+    lanes->random = random;
     return lanes;
 }
 
@@ -28,6 +31,7 @@ void lanes_free(Lanes *lanes) {
 }
 
 void lanes_append(Lanes *lanes, Pending *pending) {
+    pending->arrival = lanes->arrivals++;
     g_queue_push_tail_link(&lanes->lanes[pending->index].waiting, &pending->link);
 }
 
@@ -54,35 +58,36 @@ static bool is_failing(const Lane *lane) {
 }
 
 // When the lane wants a request; INT64_MAX if it is empty or there is no room for one.
-static int64_t due_ms(const Lanes *lanes, const Lane *lane) {
+static int64_t due_ms(const Lanes *lanes, const Lane *lane, unsigned most_requests) {
     const Pending *first = first_of(&lane->waiting);
-    if (!first || lane->probing || lanes->in_flight[is_failing(lane)] >= lanes->plan.most_requests)
+    if (!first || lane->probing || lanes->in_flight[is_failing(lane)] >= most_requests)
         return INT64_MAX;
     return is_failing(lane) ? lane->backoff.until_ms : first->due_ms;
 }
 
-// The lane that has been due for longest, of those that can add to the batch.
+// Of the lanes that are due and can add to the batch, the one with the oldest operation.
 static Lane *choose(Lanes *lanes, const BatchLimits *limits, const Batch *batch) {
     Lane *chosen = NULL;
-    int64_t earliest_ms = INT64_MAX;
-    for (Lane *lane = lanes->lanes; lane < lanes->lanes + lanes->plan.index_count; lane++) {
-        int64_t lane_ms = due_ms(lanes, lane);
-        if (lane_ms >= earliest_ms ||
+    for (Lane *lane = lanes->lanes; lane < lanes->lanes + lanes->count; lane++) {
+        int64_t lane_ms = due_ms(lanes, lane, limits->most_requests);
+        if (lane_ms == INT64_MAX ||
             (lane_ms > limits->now_ms && (is_failing(lane) || !limits->hurry)))
             continue;
-        if (batch && (is_failing(lane) || next_kind(first_of(&lane->waiting)) != batch->kind))
+        const Pending *first = first_of(&lane->waiting);
+        if (batch && (is_failing(lane) || next_kind(first) != batch->kind))
             continue;
-        chosen = lane;
-        earliest_ms = lane_ms;
+        if (!chosen || first->arrival < first_of(&chosen->waiting)->arrival)
+            chosen = lane;
     }
     return chosen;
 }
 
-// Returns whether the batch has room left.
+// Adds one run. Returns whether the batch has room left.
 static bool fill(Batch *batch, Lane *lane, BatchLimits *limits) {
-    for (const Pending *next;
-         (next = first_of(&lane->waiting)) && next_kind(next) == batch->kind;) {
-        if (next->due_ms > limits->now_ms && !limits->hurry && !batch->probe)
+    for (int left = RUN_LENGTH; left > 0; left--) {
+        const Pending *next = first_of(&lane->waiting);
+        if (!next || next_kind(next) != batch->kind ||
+            (next->due_ms > limits->now_ms && !limits->hurry && !batch->probe))
             break;
         g_ptr_array_add(batch->operations, g_queue_pop_head_link(&lane->waiting)->data);
         limits->most_bytes -= MIN(limits->most_bytes, state_size(next->state));
@@ -114,9 +119,9 @@ bool lanes_take(Lanes *lanes, BatchLimits limits, Batch *batch) {
 bool lanes_conclude(Lanes *lanes, const Batch *batch, const bool *failed, int64_t now_ms) {
     lanes->in_flight[batch->probe]--;
     // Requests that were in flight together count as one failure.
-    for (unsigned i = 0; i < lanes->plan.index_count; i++)
+    for (unsigned i = 0; i < lanes->count; i++)
         if (failed[i] && (batch->probe || !is_failing(&lanes->lanes[i])))
-            backoff_fail(&lanes->lanes[i].backoff, now_ms, lanes->plan.random);
+            backoff_fail(&lanes->lanes[i].backoff, now_ms, lanes->random);
     if (!batch->probe)
         return false;
     Lane *lane = &lanes->lanes[batch->probed_index];
@@ -126,9 +131,9 @@ bool lanes_conclude(Lanes *lanes, const Batch *batch, const bool *failed, int64_
     return !is_failing(lane);
 }
 
-int64_t lanes_next_due_ms(const Lanes *lanes) {
+int64_t lanes_next_due_ms(const Lanes *lanes, unsigned most_requests) {
     int64_t earliest_ms = first_of(&lanes->parked) ? first_of(&lanes->parked)->due_ms : INT64_MAX;
-    for (const Lane *lane = lanes->lanes; lane < lanes->lanes + lanes->plan.index_count; lane++)
-        earliest_ms = MIN(earliest_ms, due_ms(lanes, lane));
+    for (const Lane *lane = lanes->lanes; lane < lanes->lanes + lanes->count; lane++)
+        earliest_ms = MIN(earliest_ms, due_ms(lanes, lane, most_requests));
     return earliest_ms;
 }

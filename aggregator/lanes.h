@@ -1,7 +1,7 @@
 // Decides which operations go into the next request. No I/O, and no clock of its own.
 //
-// Each index has a lane, oldest operation first. A request empties one lane before it turns to the
-// next, so under a backlog each shard gets large batches, and a trickle still needs one request.
+// Each index has a lane. A request takes runs from the lanes with the oldest operations, so offsets
+// move with every reply, and the engine has several shards to work on but no tiny batch for any.
 // An index that fails is backed off and then tried alone, so it holds up no other.
 #pragma once
 
@@ -16,13 +16,7 @@ typedef struct {
     unsigned probed_index;
 } Batch;
 
-typedef struct {
-    unsigned index_count;
-    unsigned most_requests;
-    GRand *random;
-} LanesPlan;
-
-Lanes *lanes_new(LanesPlan plan);
+Lanes *lanes_new(unsigned index_count, GRand *random);
 void lanes_free(Lanes *lanes);
 
 // At the back of its lane, until its `due_ms`.
@@ -36,7 +30,8 @@ void lanes_park(Lanes *lanes, Pending *pending, int64_t now_ms);
 
 typedef struct {
     int64_t now_ms;
-    bool hurry; // do not wait for operations to fall due
+    bool hurry;             // do not wait for operations to fall due
+    unsigned most_requests; // to healthy indices, and as many again to failing ones
     size_t most_operations;
     size_t most_bytes; // as estimated from the states
 } BatchLimits;
@@ -49,4 +44,4 @@ bool lanes_take(Lanes *lanes, BatchLimits limits, Batch *batch);
 bool lanes_conclude(Lanes *lanes, const Batch *batch, const bool *failed, int64_t now_ms);
 
 // When lanes_take could next start a batch, if no reply comes first; INT64_MAX for never.
-int64_t lanes_next_due_ms(const Lanes *lanes);
+int64_t lanes_next_due_ms(const Lanes *lanes, unsigned most_requests);

@@ -32,8 +32,9 @@ typedef struct {
     GQueue misfits;
 
     int64_t due_ms;
-    GList link;    // its place in a queue, unless it is in flight
-    size_t *total; // the bytes that all pending work takes, which this keeps up to date
+    uint64_t arrival; // how many joined the lanes before it
+    GList link;       // its place in a queue, unless it is in flight
+    size_t *total;    // the bytes that all pending work takes, which this keeps up to date
 } Pending;
 
 // Takes the id.

@@ -1,6 +1,6 @@
 // An operation is in one place at a time, and new records are merged into it wherever it is:
 //
-//   take -> lane -> share with Redis -> conditional write -+-> acknowledged: finish, share again
+//   take -> lane -> look in Redis ----> conditional write -+-> acknowledged: finish, tell Redis
 //            ^  \                                          |
 //            |   `-> read, merge --.                       +-> conflict: read first next time
 //            `---------------------+-----------------------+-> failed: back off, try again
@@ -13,13 +13,13 @@
 #include "aggregator/operation/stored.h"
 #include "aggregator/stream/ledger.h"
 #include "aggregator/stream/letter.h"
+#include "aggregator/throttle.h"
 #include "indexer/bucket.h"
 
 enum {
     MOST_REJECTED_IN_A_ROW = 10,
     MOST_UNKNOWN_NAMES = 1000,
     LONGEST_BEAT_MS = 100,
-    SMALLEST_SLOW_BATCH = 50,
 };
 
 struct Pipeline {
@@ -35,7 +35,7 @@ struct Pipeline {
     Outbox *outbox;
     GQueue flights;
 
-    size_t batch_operations; // below run.bulk_documents after a request was too large or slow
+    Throttle throttle;
     unsigned rejected_in_a_row;
     GHashTable *unknown_names; // that have been logged
     PipelineCounters counters;
@@ -58,12 +58,11 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
     pipeline->plan = *plan;
     pipeline->linger_ms = (int64_t)setting(pipeline, SETTING_RUN_LINGER_MS);
     pipeline->pending_limit = setting(pipeline, SETTING_RUN_PENDING_MIB) << 20;
-    pipeline->batch_operations = setting(pipeline, SETTING_RUN_BULK_DOCUMENTS);
+    pipeline->throttle = throttle_begin(plan->settings);
     pipeline->reader = event_reader_new(plan->dialect);
     pipeline->operations =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pending_free);
-    pipeline->lanes = lanes_new((LanesPlan){
-        plan->generation->count, (unsigned)setting(pipeline, SETTING_RUN_REQUESTS), plan->random});
+    pipeline->lanes = lanes_new(plan->generation->count, plan->random);
     pipeline->cache = cache_new(plan->cache, plan->generation, plan->random, plan->log);
     pipeline->outbox =
         outbox_new(plan->letters, settings_text(plan->settings, SETTING_KAFKA_DEAD_TOPIC),
@@ -174,7 +173,7 @@ static void add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pen
 static void launch(Pipeline *pipeline, Batch batch, int64_t now_ms) {
     Pending **operations = (Pending **)batch.operations->pdata;
     if (batch.kind == BULK_WRITE)
-        cache_share(pipeline->cache, operations, batch.operations->len, now_ms);
+        cache_consult(pipeline->cache, operations, batch.operations->len, now_ms);
     GString *body = g_string_new(NULL);
     for (guint i = 0; i < batch.operations->len; i++)
         add_to_request(pipeline, body, batch.kind, operations[i]);
@@ -194,11 +193,12 @@ int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush) {
     // When it is full, waiting would collapse nothing more, because nothing more is read.
     BatchLimits limits = {.now_ms = now_ms,
                           .hurry = flush || pipeline_is_full(pipeline),
-                          .most_operations = pipeline->batch_operations,
+                          .most_requests = pipeline->throttle.requests,
+                          .most_operations = pipeline->throttle.documents,
                           .most_bytes = setting(pipeline, SETTING_RUN_BULK_KIB) << 10};
     for (Batch batch; lanes_take(pipeline->lanes, limits, &batch);)
         launch(pipeline, batch, now_ms);
-    return lanes_next_due_ms(pipeline->lanes);
+    return lanes_next_due_ms(pipeline->lanes, limits.most_requests);
 }
 
 // For trouble with one document, which no record is to blame for and which must not be written
@@ -226,7 +226,7 @@ static void adopt(Pipeline *pipeline, Pending *pending, const BulkItem *item, in
 typedef struct {
     GPtrArray *written;
     bool failed[BUCKET_COUNT]; // by index
-    bool too_large;
+    Answer answer;
 } Tally;
 
 static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, bool alone,
@@ -256,7 +256,7 @@ static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, b
                  now_ms);
             return;
         }
-        tally->too_large = true;
+        tally->answer.too_large = true;
         break;
     case ITEM_FAILED:
         pipeline->counters.retries++;
@@ -264,23 +264,10 @@ static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, b
             log_write(pipeline->plan.log, LOG_WARN, "index_retry", "%s: %s; backing off",
                       pipeline->plan.generation->indices[pending->index].name, item->cause);
         tally->failed[pending->index] = true;
+        tally->answer.overloaded |= item->overloaded;
         break;
     }
     lanes_return(pipeline->lanes, pending);
-}
-
-// Halves the batches when one was too large or slow, and lets them grow back slowly. The engine
-// goes on with a request that timed out, so sending as much again would bury it in wasted work.
-static void resize_batches(const Flight *flight, bool too_large, int64_t now_ms) {
-    Pipeline *pipeline = flight->pipeline;
-    size_t *limit = &pipeline->batch_operations, sent = flight->batch.operations->len;
-    pipeline->counters.splits += too_large;
-    if (too_large)
-        *limit = MIN(*limit, sent / 2);
-    else if (now_ms - flight->sent_ms > (int64_t)setting(pipeline, SETTING_ELASTIC_TIMEOUT_MS) / 2)
-        *limit = MIN(*limit, MAX(sent / 2, SMALLEST_SLOW_BATCH));
-    else if (sent >= *limit)
-        *limit = MIN(*limit + *limit / 16 + 1, setting(pipeline, SETTING_RUN_BULK_DOCUMENTS));
 }
 
 static void remember_written(Pipeline *pipeline, GPtrArray *written, int64_t now_ms) {
@@ -301,14 +288,17 @@ void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms) {
     guint count = batch->operations->len;
     g_autoptr(BulkReply) items = bulk_reply_new(batch->kind, reply, count);
     g_autoptr(GPtrArray) written = g_ptr_array_new();
-    Tally tally = {.written = written};
+    Tally tally = {.written = written,
+                   .answer = {.documents = count, .took_ms = now_ms - flight->sent_ms}};
     // Last first, so that those that return to the front of their lanes keep their order.
     for (guint i = count; i-- > 0;) {
         Pending *pending = batch->operations->pdata[i];
         BulkItem item = bulk_reply_item(items, i, pending->id);
         settle(pipeline, pending, &item, count == 1, &tally, now_ms);
     }
-    resize_batches(flight, tally.too_large, now_ms);
+    pipeline->counters.splits += tally.answer.too_large;
+    tally.answer.overloaded &= !batch->probe; // one index's full disk must not slow the others
+    throttle_adjust(&pipeline->throttle, tally.answer);
     if (lanes_conclude(pipeline->lanes, batch, tally.failed, now_ms))
         log_write(pipeline->plan.log, LOG_INFO, "index_back", "%s answers again",
                   pipeline->plan.generation->indices[batch->probed_index].name);

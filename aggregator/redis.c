@@ -140,18 +140,46 @@ static bool run_script(Redis *redis, Swap *swaps, size_t count, GError **error) 
     return sound || fail(redis, "an unexpected reply", error);
 }
 
-static bool swap_all(void *context, Swap *swaps, size_t count, GError **error) {
-    Redis *redis = context;
+static bool run_mget(Redis *redis, Swap *swaps, size_t count, GError **error) {
+    Command command = {.count = 0};
+    add_string(&command, "MGET");
+    for (size_t i = 0; i < count; i++)
+        add_string(&command, swaps[i].key);
+    redisAppendCommandArgv(redis->connection, command.count, command.values, command.sizes);
+
+    g_autoptr(redisReply) entries = next_reply(redis, error);
+    if (!entries)
+        return false;
+    if (entries->type != REDIS_REPLY_ARRAY || entries->elements != count)
+        return fail(redis, "an unexpected reply", error);
+    for (size_t i = 0; i < count; i++) {
+        const redisReply *entry = entries->element[i];
+        if (entry->type == REDIS_REPLY_STRING || swaps[i].expected.size > 0)
+            swaps[i].found = g_string_new_len(entry->str, (gssize)entry->len);
+    }
+    return true;
+}
+
+static bool run_in_parts(Redis *redis, bool (*run)(Redis *, Swap *, size_t, GError **), Swap *swaps,
+                         size_t count, GError **error) {
     bool sound = redis->connection || open_connection(redis, error);
     for (size_t done = 0; sound && done < count; done += SWAPS_PER_SCRIPT)
-        sound = run_script(redis, swaps + done, MIN(count - done, SWAPS_PER_SCRIPT), error);
+        sound = run(redis, swaps + done, MIN(count - done, SWAPS_PER_SCRIPT), error);
     if (!sound)
         g_clear_pointer(&redis->connection, redisFree);
     return sound;
 }
 
+static bool look_at_all(void *redis, Swap *swaps, size_t count, GError **error) {
+    return run_in_parts(redis, run_mget, swaps, count, error);
+}
+
+static bool swap_all(void *redis, Swap *swaps, size_t count, GError **error) {
+    return run_in_parts(redis, run_script, swaps, count, error);
+}
+
 CachePort redis_port(Redis *redis) {
-    return (CachePort){redis, redis->url ? swap_all : NULL};
+    return redis->url ? (CachePort){redis, look_at_all, swap_all} : (CachePort){0};
 }
 
 // NULL if Redis is off or fails.

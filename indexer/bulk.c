@@ -57,6 +57,7 @@ struct BulkReply {
     json_object *root;
     json_object *items; // NULL if the request failed as a whole
     ItemOutcome failure;
+    bool overloaded;
     char cause[160];
 };
 
@@ -71,6 +72,7 @@ BulkReply *bulk_reply_new(BulkKind kind, const HttpReply *reply, size_t count) {
     bulk->kind = kind;
     bulk->root = reply->status ? json_parse(reply->body, reply->size) : NULL;
     bulk->failure = reply->status == 413 || reply->oversized ? ITEM_TOO_LARGE : ITEM_FAILED;
+    bulk->overloaded = reply->status == 429;
     json_object *items = json_member(bulk->root, kind == BULK_WRITE ? "items" : "docs");
     if (reply->status == 0)
         g_strlcpy(bulk->cause, reply->failure, sizeof bulk->cause);
@@ -104,6 +106,7 @@ static bool is_document_error(const char *type) {
 static BulkItem judge_write(BulkReply *reply, json_object *item) {
     BulkItem result = {.outcome = ITEM_FAILED, .cause = reply->cause};
     int64_t status = json_integer(json_member(item, "status"), 0);
+    result.overloaded = status == 429;
     if ((status == 200 || status == 201) && !json_member(item, "error") &&
         read_revision(item, &result.revision))
         result.outcome = ITEM_WRITTEN;
@@ -141,7 +144,8 @@ static json_object *outcome_of_action(json_object *item) {
 
 BulkItem bulk_reply_item(BulkReply *reply, size_t place, const char *id) {
     if (!reply->items)
-        return (BulkItem){.outcome = reply->failure, .cause = reply->cause};
+        return (BulkItem){
+            .outcome = reply->failure, .overloaded = reply->overloaded, .cause = reply->cause};
     json_object *item = json_object_array_get_idx(reply->items, place);
     if (reply->kind == BULK_WRITE)
         item = outcome_of_action(item);

@@ -46,6 +46,7 @@ typedef struct {
     Revision revision;  // if written or found
     const char *claims; // if found; NULL where the document has none
     size_t claims_size;
+    bool overloaded;   // it failed with 429
     const char *cause; // if it failed or was rejected; never quotes a document
 } BulkItem;
 

@@ -148,8 +148,6 @@ Consumer *consumer_new(const Settings *settings, const char *group, History *his
         "heartbeat.interval.ms", "1000",
         "topic.metadata.refresh.interval.ms", "10000", // how soon an added partition is seen
         "fetch.wait.max.ms", "100",
-        "fetch.max.bytes", "4194304",
-        "queued.max.messages.kbytes", "24576",
         NULL};
     // clang-format on
     Consumer *consumer = g_new0(Consumer, 1);

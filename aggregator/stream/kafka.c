@@ -99,6 +99,16 @@ static void on_error(G_GNUC_UNUSED rd_kafka_t *handle, G_GNUC_UNUSED int code,
     // Without this callback, librdkafka would log each failure twice.
 }
 
+// What is fetched ahead is most of a daemon's memory: the limit counts only the records' values,
+// and one more fetch, decompressed, can pass it.
+static void configure_consumer(rd_kafka_conf_t *conf, const char *group) {
+    set(conf, "group.id", group);
+    set(conf, "fetch.max.bytes", "1048576");
+    set(conf, "queued.max.messages.kbytes", "10240");
+    if (rd_kafka_version() >= 0x02020000) // before that, a full queue always rests for a second
+        set(conf, "fetch.queue.backoff.ms", "20");
+}
+
 static rd_kafka_conf_t *configure(Kafka *kafka, const KafkaRole *role) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, kafka);
@@ -115,7 +125,7 @@ static rd_kafka_conf_t *configure(Kafka *kafka, const KafkaRole *role) {
     set(conf, "socket.nagle.disable", "true");
     set(conf, "reconnect.backoff.max.ms", "2000");
     if (role->group)
-        set(conf, "group.id", role->group);
+        configure_consumer(conf, role->group);
     for (size_t i = 0; i < G_N_ELEMENTS(owned_properties); i++)
         if (owned_properties[i].value)
             set(conf, owned_properties[i].name, owned_properties[i].value);

@@ -26,13 +26,7 @@ static bool read_to_ends(Kafka *kafka, Partitions *ends, ScanVisit *visit, void 
 Kafka *scan_client(const Settings *settings, GError **error) {
     // librdkafka wants a group's name even of a consumer that never joins or commits.
     g_autofree char *group = g_strconcat(settings_text(settings, SETTING_PREFIX), "-scan", NULL);
-    // clang-format off
-    static const char *const properties[] = {
-        "fetch.wait.max.ms", "10",
-        "fetch.max.bytes", "4194304",
-        "queued.max.messages.kbytes", "24576",
-        NULL};
-    // clang-format on
+    static const char *const properties[] = {"fetch.wait.max.ms", "10", NULL};
     return kafka_new(settings, &(KafkaRole){.group = group, .properties = properties}, error);
 }
 

@@ -93,7 +93,7 @@ def test_the_feed_goes_on_without_redis(feed, fault):
 
         until(used_again)
         feed.converges()
-        assert daemon.stop()["conflicts"] > 0
+        assert daemon.stop()["conflicts"] > 0 or fault in (full, read_only)  # those still answer
 
 
 def test_a_password_and_a_database_are_given_again_after_a_reconnection(feed):

@@ -53,18 +53,20 @@ static bool swap_all(void *context, Swap *swaps, size_t count, GError **error) {
     bool fails = world_chance(world, world->weather.redis_failure_percent);
     size_t reached = fails ? (size_t)world_pick(world, (int)count + 1) : count;
     for (Swap *swap = swaps; swap < swaps + reached; swap++) {
-        check_cache_entry(world, swap->key, swap->value);
+        if (swap->value)
+            check_cache_entry(world, swap->key, swap->value);
         const char *entry = g_hash_table_lookup(world->redis, swap->key);
         entry = entry ? entry : "";
         size_t size = MIN(strlen(entry), sizeof swap->expected.bytes);
-        if (size == swap->expected.size && memcmp(entry, swap->expected.bytes, size) == 0)
-            g_hash_table_insert(world->redis, g_strdup(swap->key), g_strdup(swap->value->str));
-        else
+        if (size != swap->expected.size || memcmp(entry, swap->expected.bytes, size) != 0)
             swap->found = g_string_new(entry);
+        else if (swap->value)
+            g_hash_table_insert(world->redis, g_strdup(swap->key), g_strdup(swap->value->str));
     }
     return !fails || error_set(error, ERROR_UNAVAILABLE, "simulated");
 }
 
 CachePort simulated_redis_port(Node *node) {
-    return (CachePort){node->world, world_chance(node->world, 90) ? swap_all : NULL};
+    return world_chance(node->world, 90) ? (CachePort){node->world, swap_all, swap_all}
+                                         : (CachePort){0};
 }

@@ -17,6 +17,7 @@ int main(void) {
         {.pName = "stored formats", .pTests = format_tests},
         {.pName = "ledger", .pTests = ledger_tests},
         {.pName = "bulk replies", .pTests = bulk_tests},
+        {.pName = "batching", .pTests = batching_tests},
         {.pName = "replay", .pTests = replay_tests},
         CU_SUITE_INFO_NULL,
     };
