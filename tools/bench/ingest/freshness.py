@@ -1,0 +1,73 @@
+"""How long a payment takes from publishing to searchable, amid steady traffic."""
+
+import json
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import servers
+from feeds import Feed, Topic
+
+TICK_S = 0.04  # a share of the traffic, and one marked payment
+POLL_S = 0.02
+SETTLING_TICKS = 75  # the daemon joins its group meanwhile
+PATIENCE_S = 120
+
+
+def marked(number: int) -> bytes:
+    payment = {
+        "organization_id": "marked",
+        "operation_id": str(number),
+        "source": "core",
+        "occurred_at": 10**12 + number,
+        "status": "posted",
+        "direction": "debit",
+        "amount": {"value": "1", "currency": "USD"},
+    }
+    return json.dumps(payment).encode() + b"\n"
+
+
+def publish(feed: Feed, ticks: list[bytes], start: float) -> None:
+    command = ["opfeed", "publish", *feed.options]
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE) as publisher:
+        assert publisher.stdin
+        for number, tick in enumerate(ticks):
+            time.sleep(max(start + number * TICK_S - time.monotonic(), 0))
+            publisher.stdin.write(marked(number) + tick)
+
+
+def watch(feed: Feed, count: int) -> dict[int, float]:
+    seen: dict[int, float] = {}
+    deadline = time.monotonic() + count * TICK_S + PATIENCE_S
+    while unseen := [number for number in range(count) if number not in seen]:
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"{len(unseen)} payments did not appear")
+        since = {"range": {"created_at": {"gte": 10**12 + unseen[0]}}}
+        query = {"bool": {"filter": [{"term": {"organization_id": "marked"}}, since]}}
+        body = {"query": query, "size": 1000, "_source": False}
+        for hit in servers.engine("POST", f"{feed.alias_of('marked')}/_search", body)["hits"][
+            "hits"
+        ]:
+            seen.setdefault(int(hit["_id"].split("~")[1]), time.monotonic())
+        time.sleep(POLL_S)
+    return seen
+
+
+def delays_ms(events: list[bytes], per_second: float) -> list[float]:
+    """Counted from when a payment was due to be published, so a stalled publisher hides nothing."""
+    size = int(per_second * TICK_S)
+    ticks = [b"".join(events[first : first + size]) for first in range(0, len(events), size)]
+    ticks = [b""] * SETTLING_TICKS + ticks
+    servers.redis("FLUSHALL")
+    servers.await_quiet()
+    with Feed(Topic([])) as feed, ThreadPoolExecutor() as pool:
+        daemon = subprocess.Popen(["opfeed", "run", *feed.options], stderr=subprocess.DEVNULL)
+        try:
+            start = time.monotonic()
+            publishing = pool.submit(publish, feed, ticks, start)
+            seen = watch(feed, len(ticks))
+            publishing.result()
+        finally:
+            daemon.terminate()
+            daemon.wait()
+    return [(seen[n] - start - n * TICK_S) * 1000 for n in range(SETTLING_TICKS, len(ticks))]
