@@ -115,15 +115,19 @@ void pending_adopt(Pending *pending, State *stored, Revision revision, EventRead
     pending->overflowed = pending->must_read = false;
 }
 
-void pending_acknowledge(Pending *pending, Revision revision, PendingRefuse *refuse_record,
-                         void *context) {
+GQueue pending_acknowledge(Pending *pending, Revision revision, PendingRefuse *refuse_record,
+                           void *context) {
     pending->revision = revision;
-    for (; pending->carried > 0; pending->carried--)
-        ledger_finish(release(pending, g_queue_pop_head_link(&pending->records)->data));
+    GQueue carried = G_QUEUE_INIT;
+    for (; pending->carried > 0; pending->carried--) {
+        Record *record = release(pending, g_queue_pop_head_link(&pending->records)->data);
+        g_queue_push_tail_link(&carried, &record->held);
+    }
     while (pending->misfits.head) {
         g_autofree Misfit *misfit = g_queue_pop_head_link(&pending->misfits)->data;
         Refusal refusal;
         refuse(&refusal, misfit->limit->member, "%s", misfit->limit->reason);
         refuse_record(context, release(pending, misfit->record), &refusal);
     }
+    return carried;
 }

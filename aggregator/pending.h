@@ -57,7 +57,7 @@ void pending_adopt(Pending *pending, State *stored, Revision revision, EventRead
 // Hands over a record that cannot be applied.
 typedef void PendingRefuse(void *context, Record *record, const Refusal *refusal);
 
-// The write in flight was acknowledged. Finishes the records that it carried, and no others, and
-// refuses those that it left no room for.
-void pending_acknowledge(Pending *pending, Revision revision, PendingRefuse *refuse_record,
-                         void *context);
+// The write in flight was acknowledged. Hands over the records that it carried, and no others,
+// and refuses those that it left no room for.
+GQueue pending_acknowledge(Pending *pending, Revision revision, PendingRefuse *refuse_record,
+                           void *context);

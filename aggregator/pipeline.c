@@ -1,6 +1,6 @@
 // An operation is in one place at a time, and new records are merged into it wherever it is:
 //
-//   take -> lane -> look in Redis ----> conditional write -+-> acknowledged: finish, tell Redis
+//   take -> lane -> look in Redis ----> conditional write -+-> acknowledged: tell Redis, announce
 //            ^  \                                          |
 //            |   `-> read, merge --.                       +-> conflict: read first next time
 //            `---------------------+-----------------------+-> failed: back off, try again
@@ -9,11 +9,13 @@
 // and the read that follows merges the operation with itself.
 #include "aggregator/pipeline.h"
 
+#include "aggregator/change.h"
 #include "aggregator/lanes.h"
 #include "aggregator/operation/stored.h"
 #include "aggregator/stream/ledger.h"
 #include "aggregator/stream/letter.h"
 #include "aggregator/throttle.h"
+#include "indexer/aliases.h"
 #include "indexer/bucket.h"
 
 enum {
@@ -32,7 +34,9 @@ struct Pipeline {
     size_t pending_bytes;
     Lanes *lanes;
     Cache *cache;
-    Outbox *outbox;
+    Outbox *letters;
+    Outbox *changes;
+    ChangeOrigin origin;
     GQueue flights;
 
     Throttle throttle;
@@ -41,12 +45,18 @@ struct Pipeline {
     PipelineCounters counters;
 };
 
+typedef struct {
+    size_t start, size;
+} Span;
+
 // A request that awaits its reply.
 typedef struct {
     GList link;
     Pipeline *pipeline;
     Batch batch;
     int64_t sent_ms;
+    GBytes *body;
+    Span documents[]; // in the body, up to their claims; an operation's state moves on meanwhile
 } Flight;
 
 static size_t setting(const Pipeline *pipeline, SettingId id) {
@@ -64,9 +74,13 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pending_free);
     pipeline->lanes = lanes_new(plan->generation->count, plan->random);
     pipeline->cache = cache_new(plan->cache, plan->generation, plan->random, plan->log);
-    pipeline->outbox =
+    pipeline->letters =
         outbox_new(plan->letters, settings_text(plan->settings, SETTING_KAFKA_DEAD_TOPIC),
-                   plan->random, plan->log);
+                   "dead_letter_retry", plan->random, plan->log);
+    pipeline->origin = (ChangeOrigin){settings_text(plan->settings, SETTING_KAFKA_CHANGES_TOPIC),
+                                      plan->generation->name, aliases_era(plan->generation)};
+    pipeline->changes =
+        outbox_new(plan->changes, pipeline->origin.topic, "change_retry", plan->random, plan->log);
     pipeline->unknown_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return pipeline;
 }
@@ -74,6 +88,7 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
 static void flight_free(Flight *flight) {
     g_queue_unlink(&flight->pipeline->flights, &flight->link);
     g_ptr_array_unref(flight->batch.operations);
+    g_bytes_unref(flight->body);
     g_free(flight);
 }
 
@@ -81,7 +96,8 @@ void pipeline_free(Pipeline *pipeline) {
     while (!g_queue_is_empty(&pipeline->flights))
         flight_free(g_queue_peek_head(&pipeline->flights));
     g_hash_table_unref(pipeline->unknown_names);
-    outbox_free(pipeline->outbox);
+    outbox_free(pipeline->changes);
+    outbox_free(pipeline->letters);
     cache_free(pipeline->cache);
     lanes_free(pipeline->lanes);
     g_hash_table_unref(pipeline->operations);
@@ -92,7 +108,7 @@ void pipeline_free(Pipeline *pipeline) {
 static void refuse_record(void *context, Record *record, const Refusal *refusal) {
     Pipeline *pipeline = context;
     pipeline->counters.refused++;
-    outbox_add(pipeline->outbox, record, refusal);
+    outbox_add_letter(pipeline->letters, record, refusal);
 }
 
 static void note_unknown_members(Pipeline *pipeline, const Record *record, const GPtrArray *names) {
@@ -155,41 +171,44 @@ void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, S
     pending_add(find_operation(pipeline, key, now_ms), record, state);
 }
 
-static void add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pending *pending) {
+static Span add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pending *pending) {
     const GenerationIndex *index = &pipeline->plan.generation->indices[pending->index];
     Address address = {pipeline->plan.loading ? index->load_alias : index->write_alias, pending->id,
                        pending->organization_id};
     if (kind == BULK_READ) {
         bulk_add_read(body, address);
-        return;
+        return (Span){0};
     }
     pending->carried = pending->records.length;
     bulk_add_write(body, address, pending->revision);
-    document_write(body, pending_key(pending), pending->state, pipeline->plan.priorities,
-                   DOCUMENT_WITH_CLAIMS);
+    size_t start = body->len;
+    size_t size = document_write(body, pending_key(pending), pending->state,
+                                 pipeline->plan.priorities, DOCUMENT_WITH_CLAIMS);
     g_string_append_c(body, '\n');
+    return (Span){start, size};
 }
 
 static void launch(Pipeline *pipeline, Batch batch, int64_t now_ms) {
     Pending **operations = (Pending **)batch.operations->pdata;
     if (batch.kind == BULK_WRITE)
         cache_consult(pipeline->cache, operations, batch.operations->len, now_ms);
-    GString *body = g_string_new(NULL);
-    for (guint i = 0; i < batch.operations->len; i++)
-        add_to_request(pipeline, body, batch.kind, operations[i]);
-
-    Flight *flight = g_new(Flight, 1);
+    Flight *flight = g_malloc(sizeof(Flight) + batch.operations->len * sizeof(Span));
     *flight =
         (Flight){.link.data = flight, .pipeline = pipeline, .batch = batch, .sent_ms = now_ms};
     g_queue_push_tail_link(&pipeline->flights, &flight->link);
+
+    GString *body = g_string_new(NULL);
+    for (guint i = 0; i < batch.operations->len; i++)
+        flight->documents[i] = add_to_request(pipeline, body, batch.kind, operations[i]);
     HttpRequest request =
         bulk_request(batch.kind, body, (int64_t)setting(pipeline, SETTING_ELASTIC_TIMEOUT_MS));
+    flight->body = request.body;
     pipeline->plan.engine.send(pipeline->plan.engine.context, &request, flight);
-    g_bytes_unref(request.body);
 }
 
 int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush) {
-    outbox_step(pipeline->outbox, now_ms);
+    outbox_step(pipeline->letters, now_ms);
+    outbox_step(pipeline->changes, now_ms);
     // When it is full, waiting would collapse nothing more, because nothing more is read.
     BatchLimits limits = {.now_ms = now_ms,
                           .hurry = flush || pipeline_is_full(pipeline),
@@ -222,6 +241,19 @@ static void adopt(Pipeline *pipeline, Pending *pending, const BulkItem *item, in
     lanes_return(pipeline->lanes, pending);
 }
 
+static void acknowledge(Pipeline *pipeline, Pending *pending, Revision revision, Bytes document) {
+    pipeline->counters.writes++;
+    pipeline->rejected_in_a_row = 0;
+    GQueue carried = pending_acknowledge(pending, revision, refuse_record, pipeline);
+    if (pipeline->plan.changes.send) {
+        outbox_add_change(pipeline->changes,
+                          change_wrap(&pipeline->origin, pending->id, revision, document), carried);
+        return;
+    }
+    while (carried.head)
+        ledger_finish(g_queue_pop_head_link(&carried)->data);
+}
+
 // What a reply brought, over all its items.
 typedef struct {
     GPtrArray *written;
@@ -229,13 +261,15 @@ typedef struct {
     Answer answer;
 } Tally;
 
-static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, bool alone,
-                   Tally *tally, int64_t now_ms) {
+static void settle(const Flight *flight, guint place, const BulkItem *item, Tally *tally,
+                   int64_t now_ms) {
+    Pipeline *pipeline = flight->pipeline;
+    Pending *pending = flight->batch.operations->pdata[place];
+    const char *body = g_bytes_get_data(flight->body, NULL);
+    Span span = flight->documents[place];
     switch (item->outcome) {
     case ITEM_WRITTEN:
-        pipeline->counters.writes++;
-        pipeline->rejected_in_a_row = 0;
-        pending_acknowledge(pending, item->revision, refuse_record, pipeline);
+        acknowledge(pipeline, pending, item->revision, (Bytes){body + span.start, span.size});
         g_ptr_array_add(tally->written, pending);
         return;
     case ITEM_FOUND:
@@ -251,7 +285,7 @@ static void settle(Pipeline *pipeline, Pending *pending, const BulkItem *item, b
         pending->must_read = true;
         break;
     case ITEM_TOO_LARGE:
-        if (alone) {
+        if (flight->batch.operations->len == 1) {
             park(pipeline, pending, "even alone, it is more than the engine or its proxy takes",
                  now_ms);
             return;
@@ -294,7 +328,7 @@ void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms) {
     for (guint i = count; i-- > 0;) {
         Pending *pending = batch->operations->pdata[i];
         BulkItem item = bulk_reply_item(items, i, pending->id);
-        settle(pipeline, pending, &item, count == 1, &tally, now_ms);
+        settle(flight, i, &item, &tally, now_ms);
     }
     pipeline->counters.splits += tally.answer.too_large;
     tally.answer.overloaded &= !batch->probe; // one index's full disk must not slow the others
@@ -306,17 +340,17 @@ void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms) {
     flight_free(flight);
 }
 
-void pipeline_delivered(Pipeline *pipeline, void *ticket, Delivery delivery, const char *cause,
-                        int64_t now_ms) {
-    outbox_delivered(pipeline->outbox, ticket, delivery, cause, now_ms);
+static size_t bytes_held(const Pipeline *pipeline) {
+    return pipeline->pending_bytes + outbox_bytes(pipeline->letters) +
+           outbox_bytes(pipeline->changes);
 }
 
 bool pipeline_is_full(const Pipeline *pipeline) {
-    return pipeline->pending_bytes + outbox_bytes(pipeline->outbox) >= pipeline->pending_limit;
+    return bytes_held(pipeline) >= pipeline->pending_limit;
 }
 
 bool pipeline_is_empty(const Pipeline *pipeline) {
-    return pipeline->pending_bytes + outbox_bytes(pipeline->outbox) == 0;
+    return bytes_held(pipeline) == 0;
 }
 
 bool pipeline_check(const Pipeline *pipeline, GError **error) {

@@ -1,6 +1,6 @@
 // The write path: records go in, and each is finished once it is in a document or a dead letter.
 //
-// It does no I/O and reads no clock. It speaks through three ports and is told the time, so the
+// It does no I/O and reads no clock. It speaks through ports and is told the time, so the
 // daemon and the simulation drive the very same code. One thread calls it.
 #pragma once
 
@@ -24,7 +24,8 @@ typedef struct {
     Log *log;
     EnginePort engine;
     CachePort cache;
-    LetterPort letters;
+    TopicPort letters;
+    TopicPort changes; // all zeros for none
 } PipelinePlan;
 
 // X(name, help)
@@ -62,8 +63,6 @@ void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, S
 int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush);
 
 void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms);
-void pipeline_delivered(Pipeline *pipeline, void *ticket, Delivery delivery, const char *cause,
-                        int64_t now_ms);
 
 // While it is full, give it no more records.
 bool pipeline_is_full(const Pipeline *pipeline);

@@ -208,6 +208,23 @@ Shelf redis_shelf(Redis *redis) {
     return (Shelf){redis, shelf_get, shelf_put};
 }
 
+bool redis_evaluate(Redis *redis, const char *script, int key_count, GStrv words, int64_t *result,
+                    GError **error) {
+    g_autofree char *count = g_strdup_printf("%d", key_count);
+    g_autoptr(GPtrArray) command = g_ptr_array_new();
+    g_ptr_array_add(command, "EVAL");
+    g_ptr_array_add(command, (char *)script);
+    g_ptr_array_add(command, count);
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(command, *word);
+    g_autoptr(redisReply) reply =
+        try_command(redis, (int)command->len, (const char **)command->pdata, error);
+    if (!reply)
+        return false;
+    *result = reply->integer;
+    return reply->type == REDIS_REPLY_INTEGER || fail(redis, "an unexpected reply", error);
+}
+
 static bool unlink_keys(Redis *redis, const redisReply *keys, GError **error) {
     g_autofree const char **words = g_new(const char *, keys->elements + 1);
     words[0] = "UNLINK";

@@ -15,5 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redis, redis_free)
 CachePort redis_port(Redis *redis);
 Shelf redis_shelf(Redis *redis);
 
+// Runs a script that returns an integer. `words` is its keys, then its arguments. Redis is on.
+bool redis_evaluate(Redis *redis, const char *script, int key_count, GStrv words, int64_t *result,
+                    GError **error);
+
 // Deletes every key of the generation with that name.
 bool redis_forget(Redis *redis, const char *generation, GError **error);

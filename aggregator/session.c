@@ -30,7 +30,8 @@ struct Session {
     History *history;
     Http *http;
     Redis *redis;
-    Producer *producer;
+    Producer *letters;
+    Producer *changes; // NULL if they are off
     Pipeline *pipeline;
     Consumer *consumer;
     int64_t look_ms;
@@ -40,12 +41,17 @@ struct Session {
     bool outdated;
 };
 
-static void on_delivery(void *context, void *ticket, Delivery delivery, const char *cause) {
-    pipeline_delivered(((Session *)context)->pipeline, ticket, delivery, cause, clock_now_ms());
+static void on_delivery(G_GNUC_UNUSED void *context, void *ticket, Delivery delivery,
+                        const char *cause) {
+    outbox_delivered(ticket, delivery, cause, clock_now_ms());
 }
 
-static void send_letter(void *producer, const Record *letter, void *ticket) {
-    producer_send(producer, letter, ticket);
+static void send_message(void *producer, const Record *message, void *ticket) {
+    producer_send(producer, message, ticket);
+}
+
+static TopicPort port_of(Producer *producer) {
+    return (TopicPort){producer, producer ? send_message : NULL};
 }
 
 static bool find_generation(Session *session, const Settings *settings, GError **error) {
@@ -74,14 +80,26 @@ static bool find_topics(Session *session, const Settings *settings, GError **err
     return standings != NULL;
 }
 
-static bool start_pipeline(Session *session, const Settings *settings, GError **error) {
+static bool start_producers(Session *session, const Settings *settings, GError **error) {
     // Small batches, so that a letter which the topic finds too large fails alone.
-    const char *const properties[] = {"message.max.bytes", "100000000", "batch.size", "16384",
-                                      NULL};
-    session->producer = producer_new(
-        settings, &(ProducerRole){properties, session->log, on_delivery, session}, error);
-    if (!session->producer)
-        return false;
+    const char *const for_letters[] = {"message.max.bytes", "100000000", "batch.size", "16384",
+                                       NULL};
+    const char *const for_changes[] = {"message.max.bytes", "100000000", "batch.size", "262144",
+                                       "compression.type",  "lz4",       NULL};
+    session->letters = producer_new(
+        settings, &(ProducerRole){for_letters, session->log, on_delivery, NULL}, error);
+    const char *topic = settings_changes_topic(settings);
+    if (!session->letters || !topic)
+        return session->letters != NULL;
+    g_autoptr(Partitions) partitions =
+        kafka_partitions(history_kafka(session->history), (const char *[]){topic, NULL}, error);
+    if (partitions)
+        session->changes = producer_new(
+            settings, &(ProducerRole){for_changes, session->log, on_delivery, NULL}, error);
+    return session->changes != NULL;
+}
+
+static bool start_pipeline(Session *session, const Settings *settings, GError **error) {
     session->random = g_rand_new();
     session->http = http_new(settings_text(settings, SETTING_ELASTIC_URL));
     session->redis = redis_new(settings);
@@ -93,7 +111,8 @@ static bool start_pipeline(Session *session, const Settings *settings, GError **
                                                      .log = session->log,
                                                      .engine = engine_port_of(session->http),
                                                      .cache = redis_port(session->redis),
-                                                     .letters = {session->producer, send_letter}});
+                                                     .letters = port_of(session->letters),
+                                                     .changes = port_of(session->changes)});
     session->consumer =
         consumer_new(settings, session->generation->name, session->history, session->log, error);
     return session->consumer != NULL;
@@ -103,8 +122,10 @@ Session *session_open(const Settings *settings, Log *log, GError **error) {
     g_autoptr(Session) session = g_new0(Session, 1);
     session->log = log;
     session->watch.patience_ms = settings_integer(settings, SETTING_RUN_SWITCH_MS);
-    if (!find_generation(session, settings, error) || !find_topics(session, settings, error))
+    if (!find_generation(session, settings, error) || !find_topics(session, settings, error) ||
+        !start_producers(session, settings, error))
         return NULL;
+    session->watch.era = aliases_era(session->generation);
     elastic_set_timeout(session->elastic, LOOK_TIMEOUT_MS);
     history_set_timeout(session->history, LOOK_TIMEOUT_MS);
     assumptions_check(settings, session->generation, history_kafka(session->history),
@@ -133,7 +154,8 @@ void session_close(Session *session) {
         log_counters(session);
     g_clear_pointer(&session->consumer, consumer_free);
     g_clear_pointer(&session->http, http_free);
-    g_clear_pointer(&session->producer, producer_free);
+    g_clear_pointer(&session->letters, producer_free);
+    g_clear_pointer(&session->changes, producer_free);
     g_clear_pointer(&session->pipeline, pipeline_free);
     g_clear_pointer(&session->redis, redis_free);
     g_clear_pointer(&session->history, history_free);
@@ -185,8 +207,9 @@ static void look_around(Session *session) {
         glance(session);
     if (!due)
         return;
-    session->outdated |=
-        !consumer_inspect(session->consumer) || producer_is_broken(session->producer);
+    session->outdated |= !consumer_inspect(session->consumer) ||
+                         producer_is_broken(session->letters) ||
+                         (session->changes && producer_is_broken(session->changes));
     session->look_ms = clock_now_ms() + LOOK_EVERY_MS;
 }
 
@@ -194,7 +217,9 @@ bool session_turn(Session *session, TurnMode mode, int wake_fd, GError **error) 
     if (mode == TURN_READ)
         look_around(session);
     consumer_serve(session->consumer);
-    producer_poll(session->producer);
+    producer_poll(session->letters);
+    if (session->changes)
+        producer_poll(session->changes);
     bool more = mode == TURN_READ && take_records(session);
     int64_t due_ms = pipeline_step(session->pipeline, clock_now_ms(), mode == TURN_FLUSH);
 

@@ -6,7 +6,7 @@ WatchVerdict watch_judge(Watch *watch, const Generation *mine, const Generation 
                          int64_t now_ms) {
     if (!live)
         return WATCH_CARRY_ON;
-    if (!generation_is_unchanged(mine, live))
+    if (!generation_is_unchanged(mine, live) || aliases_era(live) != watch->era)
         return WATCH_RESTART;
     const char *marker = aliases_marker(live);
     if (g_strcmp0(marker, watch->marker) != 0) {

@@ -4,8 +4,9 @@
 
 #include "indexer/generation.h"
 
-// Set `patience_ms`, and leave the rest zero.
+// Set `era` and `patience_ms`, and leave the rest zero.
 typedef struct {
+    int64_t era; // in which the daemon began
     int64_t patience_ms;
     char marker[128]; // that was last seen to freeze the generation, or ""
     int64_t since_ms;

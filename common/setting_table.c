@@ -45,6 +45,11 @@ static bool is_url(const char *value, const char *pattern) {
     return url && g_regex_match_simple(pattern, value, 0, 0) && *g_uri_get_host(url);
 }
 
+static bool is_address(const char *value) {
+    return g_regex_match_simple("^([A-Za-z0-9.-]+|\\[[0-9A-Fa-f:.]+\\]):[0-9]+$", value, 0, 0) &&
+           g_ascii_string_to_unsigned(strrchr(value, ':') + 1, 10, 0, G_MAXUINT16, NULL, NULL);
+}
+
 static char *unless(bool accepted, const char *objection) {
     return accepted ? NULL : g_strdup(objection);
 }
@@ -80,6 +85,8 @@ char *setting_objection(const Setting *setting, const char *value) {
         return unless(!strstr(value, "://") ||
                           is_url(value, "^https?://[^/@?#\\s]+(/[A-Za-z0-9._-]+)+/?$"),
                       "a folder, or a URL such as https://s3.example.com/BUCKET/FOLDER");
+    case TAKES_ADDRESS:
+        return unless(is_address(value), "a host and a port, such as 127.0.0.1:8080 or [::1]:8080");
     case TAKES_SECRET:
     case TAKES_TEXT:
         break;

@@ -14,6 +14,7 @@ typedef enum {
     TAKES_HTTP_URL,
     TAKES_REDIS_URL,
     TAKES_PLACE,
+    TAKES_ADDRESS,
     TAKES_SECRET,
 } SettingType;
 

@@ -166,6 +166,22 @@ static void fill_defaults(Settings *settings) {
     }
 }
 
+static bool check_topics(const Settings *settings, GError **error) {
+    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
+    const char *dead = settings->values[SETTING_KAFKA_DEAD_TOPIC];
+    const char *changes = settings_changes_topic(settings);
+    if (g_strv_contains((const char *const *)topics, dead))
+        return error_set(
+            error, ERROR_USAGE,
+            "kafka.dead_topic is also in kafka.topics, so dead letters would circle for ever");
+    if (changes &&
+        (g_strv_contains((const char *const *)topics, changes) || g_str_equal(changes, dead)))
+        return error_set(error, ERROR_USAGE,
+                         "kafka.changes_topic is also a topic of events or dead letters; give it "
+                         "one of its own, or off");
+    return true;
+}
+
 Settings *settings_load(const SettingFlags *flags, GStrv environment, GError **error) {
     g_autoptr(Settings) settings = g_new0(Settings, 1);
     for (SectionId id = 0; id < SECTION_COUNT; id++)
@@ -176,15 +192,7 @@ Settings *settings_load(const SettingFlags *flags, GStrv environment, GError **e
         !load_environment(settings, environment, error) || !load_flags(settings, flags, error))
         return NULL;
     fill_defaults(settings);
-
-    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
-    if (g_strv_contains((const char *const *)topics, settings->values[SETTING_KAFKA_DEAD_TOPIC])) {
-        error_set(
-            error, ERROR_USAGE,
-            "kafka.dead_topic is also in kafka.topics, so dead letters would circle for ever");
-        return NULL;
-    }
-    return g_steal_pointer(&settings);
+    return check_topics(settings, error) ? g_steal_pointer(&settings) : NULL;
 }
 
 const char *settings_text(const Settings *settings, SettingId id) {
@@ -216,6 +224,11 @@ char *settings_without_secret(const Settings *settings, SettingId id) {
     if (!host)
         return g_strdup(value);
     return g_strdup_printf("%.*s://***%s", (int)strcspn(value, ":"), value, host);
+}
+
+const char *settings_changes_topic(const Settings *settings) {
+    const char *topic = settings->values[SETTING_KAFKA_CHANGES_TOPIC];
+    return g_str_equal(topic, "off") ? NULL : topic;
 }
 
 const GPtrArray *settings_section(const Settings *settings, SectionId id) {

@@ -54,6 +54,9 @@ GStrv settings_list(const Settings *settings, SettingId id);
 GTimeZone *settings_zone(const Settings *settings, SettingId id);
 char *settings_without_secret(const Settings *settings, SettingId id);
 
+// NULL if it is off.
+const char *settings_changes_topic(const Settings *settings);
+
 // SettingEntry pointers. Where two keys mean the same, the later one counts.
 const GPtrArray *settings_section(const Settings *settings, SectionId id);
 

@@ -2,9 +2,11 @@
 
 #include "indexer/bucket.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define MARKER "-switch-"
+#define ERA "-era-"
 #define FOR_WRITING "\"is_write_index\":true"
 #define FOR_READING "\"is_write_index\":false,\"filter\":{\"term\":{\"visible\":true}}"
 #define FOR_NOTHING "\"is_write_index\":false,\"filter\":{\"match_none\":{}}"
@@ -64,6 +66,13 @@ static void each_live_alias(GString *out, const Generation *generation, AliasVis
     each_read_alias(out, generation, visit);
 }
 
+static void each_era_alias(GString *out, const Generation *generation, int64_t era,
+                           AliasVisit *visit) {
+    g_autofree char *alias = g_strdup_printf("%s" ERA "%" PRId64, generation->name, era);
+    EACH_INDEX (index, generation)
+        visit(out, index, alias, FOR_NOTHING);
+}
+
 // Takes the readers' alias and gives it back, which fails if the generation is no longer live.
 static void insist_on_live(GString *out, const Generation *live) {
     EACH_INDEX (index, live)
@@ -73,9 +82,10 @@ static void insist_on_live(GString *out, const Generation *live) {
         }
 }
 
-char *aliases_begin(const Generation *first) {
+char *aliases_begin(const Generation *first, int64_t era) {
     GString *out = begin();
     each_live_alias(out, first, add);
+    each_era_alias(out, first, era, add);
     return end(out);
 }
 
@@ -108,17 +118,20 @@ char *aliases_thaw(const Generation *live, const char *marker) {
     return end(out);
 }
 
-char *aliases_switch(const Generation *live, const char *marker, const Generation *next) {
+char *aliases_switch(const Generation *live, const char *marker, const Generation *next,
+                     int64_t era) {
     GString *out = begin();
     if (live) {
         EACH_INDEX (index, live)
             if (index->uuid)
                 take_away(out, index, marker);
         each_read_alias(out, live, take_away_if_seen);
+        each_era_alias(out, live, aliases_era(live), take_away_if_seen);
     }
     EACH_INDEX (index, next)
         take_away(out, index, index->load_alias);
     each_live_alias(out, next, add);
+    each_era_alias(out, next, era, add);
     return end(out);
 }
 
@@ -138,15 +151,26 @@ char *aliases_new_marker(const Generation *live, guint32 token) {
     return g_strdup_printf("%s" MARKER "%08x", live->name, token);
 }
 
-const char *aliases_marker(const Generation *generation) {
-    g_autofree char *start = g_strconcat(generation->name, MARKER, NULL);
+static const char *find_alias(const Generation *generation, const char *kind) {
+    g_autofree char *start = g_strconcat(generation->name, kind, NULL);
     EACH_INDEX (index, generation) {
+        if (!index->aliases)
+            continue;
         json_object_object_foreach(index->aliases, alias, options) {
             if (options && g_str_has_prefix(alias, start))
                 return alias;
         }
     }
     return NULL;
+}
+
+const char *aliases_marker(const Generation *generation) {
+    return find_alias(generation, MARKER);
+}
+
+int64_t aliases_era(const Generation *live) {
+    const char *alias = find_alias(live, ERA);
+    return alias ? g_ascii_strtoll(strrchr(alias, '-') + 1, NULL, 10) : 0;
 }
 
 static void note_if_missing(GString *out, const GenerationIndex *index, const char *alias,

@@ -8,7 +8,7 @@
 #include "indexer/generation.h"
 
 // Makes the first generation live.
-char *aliases_begin(const Generation *first);
+char *aliases_begin(const Generation *first, int64_t era);
 
 // Lets a replay write.
 char *aliases_open(const Generation *next);
@@ -20,7 +20,8 @@ char *aliases_freeze(const Generation *live, const char *marker);
 char *aliases_thaw(const Generation *live, const char *marker);
 
 // Moves readers and daemons on from a generation that `marker` froze. `live` is NULL if none is.
-char *aliases_switch(const Generation *live, const char *marker, const Generation *next);
+char *aliases_switch(const Generation *live, const char *marker, const Generation *next,
+                     int64_t era);
 
 // Deletes a generation's indices, unless `live` has stopped being live.
 char *aliases_drop(const Generation *live, const Generation *doomed);
@@ -30,6 +31,10 @@ char *aliases_new_marker(const Generation *live, guint32 token);
 
 // The marker that has frozen the generation, or NULL.
 const char *aliases_marker(const Generation *generation);
+
+// A number that grows with every switch, and so puts the changes of generations in order. It is in
+// an alias's name, so that it moves in the very call that makes the switch. 0 if there is none.
+int64_t aliases_era(const Generation *live);
 
 // Names, in a new string, an index or alias that a live generation lacks; NULL if it is whole.
 char *aliases_find_missing(const Generation *live);

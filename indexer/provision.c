@@ -76,7 +76,7 @@ static void delete_indices(Elastic *elastic, const Generation *generation) {
 
 bool provision_first(Elastic *elastic, const Settings *settings, json_object *analysis,
                      const Generation *generation, GError **error) {
-    g_autofree char *aliases = aliases_begin(generation);
+    g_autofree char *aliases = aliases_begin(generation, g_get_real_time() / 1000);
     bool created = provision_indices(elastic, settings, analysis, generation, error);
     if (created && aliases_apply(elastic, aliases, error))
         return true;

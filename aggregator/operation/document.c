@@ -72,8 +72,9 @@ static void write_fields(GString *out, const Verdict *verdict) {
     write_time(out, verdict->updated_ms);
 }
 
-void document_write(GString *out, OperationKey key, const State *state,
-                    const Priorities *priorities, DocumentForm form) {
+size_t document_write(GString *out, OperationKey key, const State *state,
+                      const Priorities *priorities, DocumentForm form) {
+    size_t start = out->len;
     g_string_append_c(out, '{');
     json_write_member(out, "organization_id", key.organization_id);
     json_write_member(out, "operation_id", key.operation_id);
@@ -85,10 +86,12 @@ void document_write(GString *out, OperationKey key, const State *state,
         g_string_append(out, verdict.visible ? ",\"visible\":true" : ",\"visible\":false");
         write_fields(out, &verdict);
     }
+    size_t size = out->len - start;
     if (form == DOCUMENT_WITH_CLAIMS) {
         g_autoptr(GString) claims = g_string_sized_new(1000);
         stored_write(claims, state);
         json_write_member(out, "claims", claims->str);
     }
     g_string_append_c(out, '}');
+    return size;
 }

@@ -20,7 +20,9 @@ function(plant name file sound broken)
 endfunction()
 
 plant(offset-stored-early aggregator/pipeline.c
-  "pending_acknowledge(pending," "pending->carried = pending->records.length; pending_acknowledge(pending,")
+  "GQueue carried =" "pending->carried = pending->records.length; GQueue carried =")
+plant(change-not-awaited aggregator/pipeline.c
+  "document), carried);\n        return;" "document), (GQueue)G_QUEUE_INIT);")
 plant(unconditional-write indexer/bulk.c
   "if (expected.term) {" "if (false) {")
 plant(sequence-without-claims aggregator/cache.c

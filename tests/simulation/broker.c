@@ -1,4 +1,4 @@
-// Kafka's logs: the sources that write events to them, and the dead-letter topic.
+// Kafka's logs: the sources that write events to them, and the topics that daemons write.
 #include "aggregator/stream/letter.h"
 #include "tests/simulation/world.h"
 #include "tests/support/sample.h"
@@ -43,15 +43,15 @@ void broker_produce(World *world, bool large) {
     while (world_chance(world, 15));
 }
 
-static void post(void *context, const Record *letter, void *ticket) {
+static void post(void *context, const Record *message, void *ticket) {
     Node *node = context;
     Posting *posting = g_new(Posting, 1);
-    *posting = (Posting){node, ticket, record_copy(letter)};
+    *posting = (Posting){node, ticket, record_copy(message)};
     g_ptr_array_add(node->world->postings, posting);
 }
 
-LetterPort broker_port(Node *node) {
-    return (LetterPort){node, post};
+TopicPort broker_port(Node *node) {
+    return (TopicPort){node, post};
 }
 
 static void store_letter(World *world, Projection *projection, const Record *record) {
@@ -70,14 +70,14 @@ void broker_deliver(World *world) {
     if (((Posting *)world->postings->pdata[place])->node->frozen)
         return;
     g_autofree Posting *posting = g_ptr_array_remove_index(world->postings, place);
-    g_autofree Record *letter = posting->letter;
+    g_autofree Record *message = posting->message;
     Delivery delivery = DELIVERY_DONE;
     if (world->weather.broker_away || world_chance(world, world->weather.mishap_percent))
         delivery = world_chance(world, 20) ? DELIVERY_TOO_LARGE : DELIVERY_FAILED;
+    bool is_change = g_str_equal(message->topic, settings_changes_topic(world->settings));
     if (delivery == DELIVERY_DONE || (delivery == DELIVERY_FAILED && world_chance(world, 30)))
-        store_letter(world, posting->node->target, letter);
-    pipeline_delivered(posting->node->pipeline, posting->ticket, delivery, "simulated",
-                       world->now_ms);
+        (is_change ? check_change : store_letter)(world, posting->node->target, message);
+    outbox_delivered(posting->ticket, delivery, "simulated", world->now_ms);
 }
 
 void broker_forget(World *world, const Node *node) {
@@ -85,7 +85,7 @@ void broker_forget(World *world, const Node *node) {
         Posting *posting = world->postings->pdata[i];
         if (posting->node != node)
             continue;
-        g_free(posting->letter);
+        g_free(posting->message);
         g_free(g_ptr_array_remove_index(world->postings, i));
     }
 }

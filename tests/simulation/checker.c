@@ -38,12 +38,25 @@ void check_finished(World *world, Projection *projection, int partition, int64_t
                    "an offset passed the unfinished record %d/%ld", partition, (long)*checked);
 }
 
+static void check_announced(World *world, Partition *partition, int64_t offset) {
+    for (; world->announcing && partition->announced < offset; partition->announced++) {
+        const Entry *entry = &g_array_index(partition->entries, Entry, partition->announced);
+        check_that(world,
+                   !entry->operation || entry->lettered || is_excused(world, entry->operation) ||
+                       state_includes(entry->operation->announced, entry->state),
+                   "an offset passed a record that is in no change");
+    }
+}
+
 // Whatever a ledger would let be stored counts, whether or not it is committed yet.
 void check_offsets(World *world) {
     for (const Node *node = world->nodes; node < world->nodes + DAEMONS; node++)
         for (int i = 0; i < PARTITIONS; i++)
-            if (node->ledgers[i])
-                check_finished(world, node->target, i, ledger_safe_offset(node->ledgers[i]));
+            if (node->ledgers[i]) {
+                int64_t offset = ledger_safe_offset(node->ledgers[i]);
+                check_finished(world, node->target, i, offset);
+                check_announced(world, &world->partitions[i], offset);
+            }
 }
 
 void check_switch(World *world, const Projection *from, const Projection *to) {
@@ -76,6 +89,41 @@ void check_write(World *world, const Operation *operation, const Document *docum
                "the status of %s rolled back", id);
 }
 
+static const Version *find_version(const Document *document, Revision revision) {
+    for (guint i = 0; i < document->versions->len; i++) {
+        const Version *version = document->versions->pdata[i];
+        if (memcmp(&version->revision, &revision, sizeof revision) == 0)
+            return version;
+    }
+    return NULL;
+}
+
+void check_change(World *world, Projection *projection, const Record *change) {
+    g_autofree char *id = bytes_to_string(change->key);
+    Operation *operation = world_operation(world, id);
+    g_autoptr(json_object) value = json_parse(change->value.data, change->value.size);
+    int64_t era = json_integer(json_member(value, "era"), 0);
+    Revision revision = {.term = json_integer(json_member(value, "primary_term"), 0),
+                         .sequence = json_integer(json_member(value, "seq_no"), -1)};
+    const Version *version = find_version(world_document(world, projection, operation), revision);
+    g_autoptr(json_object) written =
+        version ? json_parse(version->text, strlen(version->text)) : NULL;
+    if (written)
+        json_object_object_del(written, "claims");
+    check_that(world, written && json_object_equal(written, json_member(value, "document")),
+               "a change of %s is not the version that it names", id);
+    if (!version)
+        return;
+    g_autoptr(State) before = operation->announced;
+    operation->announced = state_merge(before, version->state);
+    if (era > operation->greatest_era ||
+        (era == operation->greatest_era &&
+         revision_is_later(revision, operation->greatest->revision))) {
+        operation->greatest = version;
+        operation->greatest_era = era;
+    }
+}
+
 void check_cache_entry(World *world, const char *key, const GString *entry) {
     const Operation *operation = world_operation(world, strrchr(key, ':') + 1);
     Revision revision = {0};
@@ -84,13 +132,9 @@ void check_cache_entry(World *world, const char *key, const GString *entry) {
     Projection *projection = world->generations;
     while (!g_str_has_prefix(key, projection->generation->name))
         projection++;
-    const GPtrArray *versions = world_document(world, projection, operation)->versions;
-    for (guint i = 0; i < versions->len; i++) {
-        const Version *version = versions->pdata[i];
-        if (memcmp(&version->revision, &revision, sizeof revision) == 0)
-            check_that(world, state_includes(state, version->state),
-                       "a sequence number of %s was cached without its claims", operation->id);
-    }
+    const Version *version = find_version(world_document(world, projection, operation), revision);
+    check_that(world, state_includes(state, state_of(version)),
+               "a sequence number of %s was cached without its claims", operation->id);
 }
 
 void check_letter(World *world, Projection *projection, const Entry *entry) {
@@ -111,8 +155,13 @@ void check_converged(World *world) {
         g_autofree char *folded = sample_document(operation->key, operation->said,
                                                   world->priorities, DOCUMENT_WITH_CLAIMS);
         const Version *durable = world_document(world, world->live, operation)->durable;
-        if (!state_limit_passed(operation->said))
-            check_that(world, g_str_equal(folded, durable ? durable->text : ""),
-                       "%s is not the fold of its events", operation->id);
+        if (state_limit_passed(operation->said))
+            continue;
+        check_that(world, g_str_equal(folded, durable ? durable->text : ""),
+                   "%s is not the fold of its events", operation->id);
+        check_that(world,
+                   !world->announcing ||
+                       g_str_equal(folded, operation->greatest ? operation->greatest->text : ""),
+                   "the greatest change of %s is not its document", operation->id);
     }
 }

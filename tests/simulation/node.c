@@ -15,11 +15,13 @@ bool node_is_replay(const Node *node) {
     return number_of(node) >= DAEMONS;
 }
 
-void node_open(Node *node, Projection *target, CachePort cache, LetterPort letters) {
+void node_open(Node *node, Projection *target, CachePort cache, TopicPort letters,
+               TopicPort changes) {
     World *world = node->world;
     world_trace(world, "node %d starts on generation %d", number_of(node),
                 (int)(target - world->generations));
     node->target = target;
+    node->watch.era = aliases_era(target->generation);
     node->watch.patience_ms = settings_integer(world->settings, SETTING_RUN_SWITCH_MS);
     node->pipeline = pipeline_new(&(PipelinePlan){.settings = world->settings,
                                                   .generation = target->generation,
@@ -29,12 +31,14 @@ void node_open(Node *node, Projection *target, CachePort cache, LetterPort lette
                                                   .random = world->random,
                                                   .engine = engine_port(node),
                                                   .cache = cache,
-                                                  .letters = letters});
+                                                  .letters = letters,
+                                                  .changes = changes});
 }
 
 void node_start(Node *node) {
     if (!node->pipeline && !node_is_replay(node))
-        node_open(node, node->world->live, simulated_redis_port(node), broker_port(node));
+        node_open(node, node->world->live, simulated_redis_port(node), broker_port(node),
+                  node->world->announcing ? broker_port(node) : (TopicPort){0});
 }
 
 void node_kill(Node *node) {

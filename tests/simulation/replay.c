@@ -78,8 +78,9 @@ static bool change_aliases(void *context, const char *body, G_GNUC_UNUSED GError
            !world_chance(world, world->weather.mishap_percent);
 }
 
-static void drop_letter(void *node, G_GNUC_UNUSED const Record *letter, void *ticket) {
-    pipeline_delivered(((Node *)node)->pipeline, ticket, DELIVERY_DONE, NULL, 0);
+static void drop_letter(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const Record *letter,
+                        void *ticket) {
+    outbox_delivered(ticket, DELIVERY_DONE, NULL, 0);
 }
 
 static void copy_documents(Node *node) {
@@ -104,7 +105,7 @@ void replay_start(Node *node) {
     if (node->pipeline || next == world->live || !change_aliases(node, aliases, NULL))
         return;
     world->replayed = true;
-    node_open(node, next, (CachePort){0}, (LetterPort){node, drop_letter});
+    node_open(node, next, (CachePort){0}, (TopicPort){NULL, drop_letter}, (TopicPort){0});
     bool from_index = !next->generation->complete && world_chance(world, 50);
     for (int i = 0; i < PARTITIONS; i++)
         node->ledgers[i] = ledger_new(from_index ? world->live->committed[i] : next->held[i]);
@@ -125,7 +126,8 @@ static void begin_switch(Node *node) {
         node->seen,
         node->target->generation,
         g_rand_int(world->random),
-        node->watch.patience_ms});
+        node->watch.patience_ms,
+        0});
 }
 
 void replay_step(Node *node) {

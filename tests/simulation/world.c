@@ -69,7 +69,7 @@ static void make_generations(World *world) {
                 g_ptr_array_new_with_free_func(version_free);
     }
     world->generations->generation->complete = true;
-    g_autofree char *aliases = aliases_begin(world->generations->generation);
+    g_autofree char *aliases = aliases_begin(world->generations->generation, 1);
     simulated_change_aliases(world, aliases);
 }
 
@@ -83,6 +83,7 @@ World *world_new(guint32 seed, bool tracing) {
                      .postings = g_ptr_array_new(),
                      .requests = g_ptr_array_new(),
                      .term = 1};
+    world->announcing = world_chance(world, 75);
     world->settings = pick_settings(world);
     world->priorities = sample_priorities(world->random);
     redis_flush(world);
@@ -117,6 +118,7 @@ void world_free(World *world) {
     for (int i = 0; i < OPERATIONS; i++) {
         g_free(world->operations[i].id);
         state_unref(world->operations[i].said);
+        state_unref(world->operations[i].announced);
     }
     for (int i = 0; i < GENERATIONS; i++) {
         for (int each = 0; each < OPERATIONS; each++)

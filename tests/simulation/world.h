@@ -25,6 +25,10 @@ typedef struct {
     bool calm;    // no event lowers its status
     bool crowded; // its events have more sources than an operation may
     State *said;  // by all the events so far, whatever the limits
+
+    State *announced;        // by all its changes
+    const Version *greatest; // of those
+    int64_t greatest_era;
 } Operation;
 
 // An operation in one generation.
@@ -57,7 +61,8 @@ typedef struct {
 
 typedef struct {
     GArray *entries;
-    int owner; // the node that the group has given it to
+    int64_t announced; // every entry below it is known to be in a change
+    int owner;         // the node that the group has given it to
 } Partition;
 
 typedef struct World World;
@@ -97,7 +102,7 @@ typedef struct {
 typedef struct {
     Node *node;
     void *ticket;
-    Record *letter;
+    Record *message; // a dead letter or a change
 } Posting;
 
 // What is wrong with the servers now. All zeros is health.
@@ -122,6 +127,7 @@ struct World {
     Priorities *priorities;
     Projection generations[GENERATIONS];
     Projection *live;
+    bool announcing; // the changes topic is on
     bool replayed;
     unsigned switches;
 
@@ -146,7 +152,8 @@ void world_trace(const World *world, const char *format, ...) G_GNUC_PRINTF(2, 3
 
 // node.c: the daemons, and their group.
 bool node_is_replay(const Node *node);
-void node_open(Node *node, Projection *target, CachePort cache, LetterPort letters);
+void node_open(Node *node, Projection *target, CachePort cache, TopicPort letters,
+               TopicPort changes);
 void node_start(Node *node);
 void node_kill(Node *node);
 void node_read(Node *node);
@@ -165,7 +172,7 @@ bool simulated_change_aliases(World *world, const char *body);
 
 // broker.c
 void broker_produce(World *world, bool large);
-LetterPort broker_port(Node *node);
+TopicPort broker_port(Node *node);
 void broker_deliver(World *world);
 void broker_forget(World *world, const Node *node);
 
@@ -191,4 +198,5 @@ void check_write(World *world, const Operation *operation, const Document *docum
 void check_switch(World *world, const Projection *from, const Projection *to);
 void check_cache_entry(World *world, const char *key, const GString *entry);
 void check_letter(World *world, Projection *projection, const Entry *entry);
+void check_change(World *world, Projection *projection, const Record *change);
 void check_converged(World *world);

@@ -1,5 +1,6 @@
 // What a release stored must open in every later one. tests/stored holds a sample of each version.
 #include "aggregator/cache.h"
+#include "aggregator/change.h"
 #include "aggregator/operation/money.h"
 #include "aggregator/operation/stored.h"
 #include "aggregator/rules.h"
@@ -124,6 +125,17 @@ static void dead_letters_of_version_1_open_whole(void) {
     check_letter(json_member(letters, "stub"), LETTER_STUB);
 }
 
+static void a_change_is_still_written_as_in_version_1(void) {
+    g_autoptr(json_object) sample = check_json_file("tests/stored/v1/change.json");
+    Bytes members = bytes_of_string(json_text(json_member(sample, "document")));
+    members.size--;
+    g_autofree Record *change =
+        change_wrap(&(ChangeOrigin){"changes", "opfeed-g1a2b3c4d", 1772445600000}, "org-42~op-1001",
+                    (Revision){.term = 2, .sequence = 9007199254740993}, members);
+    g_autoptr(json_object) value = json_parse(change->value.data, change->value.size);
+    CU_ASSERT(json_object_equal(value, sample));
+}
+
 CU_TestInfo format_tests[] = {
     TEST(documents_of_version_1_open_whole),
     TEST(damaged_or_later_claims_are_not_guessed_at),
@@ -131,5 +143,6 @@ CU_TestInfo format_tests[] = {
     TEST(a_snapshot_of_totals_of_version_1_opens_whole),
     TEST(index_metadata_of_version_1_opens_whole),
     TEST(dead_letters_of_version_1_open_whole),
+    TEST(a_change_is_still_written_as_in_version_1),
     CU_TEST_INFO_NULL,
 };

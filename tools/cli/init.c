@@ -35,6 +35,17 @@ static bool create_topics(const Settings *settings, GError **error) {
     for (char **topic = topics; *topic; topic++)
         if (!create_topic(kafka, &(TopicPlan){*topic, partitions, replication, for_events}, error))
             return false;
+    const char *const for_changes[] = {"max.message.bytes",
+                                       "2097152",
+                                       "cleanup.policy",
+                                       "delete",
+                                       "min.insync.replicas",
+                                       in_sync,
+                                       NULL};
+    const char *changes = settings_changes_topic(settings);
+    if (changes &&
+        !create_topic(kafka, &(TopicPlan){changes, partitions, replication, for_changes}, error))
+        return false;
     // A letter is larger than its record, and waits for a person however long that takes.
     const char *const for_letters[] = {"max.message.bytes",
                                        "2097152",

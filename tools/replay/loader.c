@@ -38,8 +38,9 @@ struct Loader {
 };
 
 // The daemons have set the record aside already, or will.
-static void drop_letter(void *context, G_GNUC_UNUSED const Record *letter, void *ticket) {
-    pipeline_delivered(((Loader *)context)->pipeline, ticket, DELIVERY_DONE, NULL, 0);
+static void drop_letter(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const Record *letter,
+                        void *ticket) {
+    outbox_delivered(ticket, DELIVERY_DONE, NULL, 0);
 }
 
 Loader *loader_new(const Settings *settings, Generation *next, LoaderPlan plan, Log *log,
@@ -66,7 +67,7 @@ Loader *loader_new(const Settings *settings, Generation *next, LoaderPlan plan, 
                                      .random = loader->random,
                                      .log = log,
                                      .engine = engine_port_of(elastic_http(loader->elastic)),
-                                     .letters = {loader, drop_letter}});
+                                     .letters = {NULL, drop_letter}});
     return g_steal_pointer(&loader);
 }
 

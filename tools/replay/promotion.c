@@ -96,7 +96,8 @@ static bool run_switch(Wiring *wiring, GError **error) {
         wiring->live,
         plan->next,
         g_random_int(),
-        settings_integer(plan->settings, SETTING_RUN_SWITCH_MS)});
+        settings_integer(plan->settings, SETTING_RUN_SWITCH_MS),
+        g_get_real_time() / 1000});
     SwitchProgress progress = SWITCH_PREPARING;
     while (progress == SWITCH_PREPARING)
         progress = switch_step(steps, clock_now_ms(), error);

@@ -51,6 +51,10 @@ static bool change_aliases(const Switch *self, char *body, GError **error) {
     return self->plan.port.change_aliases(self->plan.port.context, taken, error);
 }
 
+static int64_t next_era(const SwitchPlan *plan) {
+    return MAX(plan->live ? aliases_era(plan->live) + 1 : 0, plan->least_era);
+}
+
 static bool take_step(Switch *self, bool *done, GError **error) {
     const SwitchPort *port = &self->plan.port;
     const Generation *live = self->plan.live;
@@ -74,7 +78,9 @@ static bool take_step(Switch *self, bool *done, GError **error) {
     case STEP_FREEZE:
         return !live || change_aliases(self, aliases_freeze(live, self->marker), error);
     case STEP_GO_LIVE:
-        return change_aliases(self, aliases_switch(live, self->marker, self->plan.next), error);
+        return change_aliases(
+            self, aliases_switch(live, self->marker, self->plan.next, next_era(&self->plan)),
+            error);
     case STEP_DONE:
         break;
     }

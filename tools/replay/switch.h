@@ -30,6 +30,7 @@ typedef struct {
     const Generation *next; // complete, and open for loading
     guint32 token;          // random
     int64_t patience_ms;    // for which it may stop the daemons' writes
+    int64_t least_era;      // the time of day, which keeps eras growing when none is live
 } SwitchPlan;
 
 typedef struct Switch Switch;

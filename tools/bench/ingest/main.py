@@ -27,6 +27,7 @@ def run_race(topic: Topic, rounds: int) -> tuple[report.Race, list[Document]]:
         "The ceiling": ceiling(documents, index_count),
         "opfeed": daemons(),
         "opfeed, Redis off": daemons("--redis-url", "off"),
+        "opfeed, changes off": daemons("--kafka-changes-topic", "off"),
         "Kafka Streams": rival("Aggregate"),
         "Painless upsert": rival("Upserts", "painless"),
         "Plain upsert": rival("Upserts", "plain"),
