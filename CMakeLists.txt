@@ -33,6 +33,7 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(kafka REQUIRED IMPORTED_TARGET rdkafka>=2.0)
 pkg_check_modules(redis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 
 # layer(NAME FOLDER USES...): a library of the folder's sources.
 function(layer name folder)
@@ -42,7 +43,10 @@ function(layer name folder)
 endfunction()
 
 include(cmake/embed.cmake)
-embed(schemas schemas/mapping.json schemas/analysis.json)
+embed(schemas schemas/mapping.json schemas/analysis.json schemas/openapi.json
+  schemas/document.schema.json)
+file(GLOB page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tools/serve/page/*)
+embed(page ${page_files})
 
 layer(common common PkgConfig::glib PkgConfig::json PkgConfig::curl)
 layer(operation aggregator/operation common)
@@ -52,12 +56,13 @@ layer(aggregator aggregator operation stream indexer PkgConfig::redis)
 layer(feed tools/feed operation indexer)
 layer(archive tools/replay/archive aggregator PkgConfig::zstd)
 layer(replay tools/replay archive)
+layer(serve tools/serve aggregator feed page PkgConfig::microhttpd)
 layer(bench tools/bench operation m)
 
 file(GLOB commands CONFIGURE_DEPENDS tools/cli/*.c)
 add_executable(opfeed ${commands})
 target_compile_definitions(opfeed PRIVATE OPFEED_VERSION="${PROJECT_VERSION}")
-target_link_libraries(opfeed PRIVATE replay feed bench)
+target_link_libraries(opfeed PRIVATE replay serve bench)
 install(TARGETS opfeed)
 
 add_executable(bench-latency tools/bench/feed/latency.c)

@@ -52,7 +52,7 @@ quietly() {
 build() {
   local folder=$checkout/$1
   need_packages gcc libc6-dev make cmake pkgconf tzdata librdkafka-dev libhiredis-dev \
-    libcurl4-openssl-dev libjson-c-dev libglib2.0-dev zlib1g-dev libzstd-dev
+    libcurl4-openssl-dev libjson-c-dev libglib2.0-dev zlib1g-dev libzstd-dev libmicrohttpd-dev
   say "Building in $1/"
   quietly cmake -S "$checkout" -B "$folder" "${@:2}"
   quietly cmake --build "$folder" --parallel "$(nproc)"

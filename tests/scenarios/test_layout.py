@@ -17,6 +17,7 @@ MAY_USE = {
     "indexer": [*PLUMBING, "schemas"],
     "aggregator": [*PLUMBING, "hiredis", "indexer", CORE, STREAM],
     "tools/feed": [*PLUMBING, "indexer", CORE],
+    "tools/serve": [*PLUMBING, "indexer", "aggregator", "tools/feed", "schemas"],
     "tools/replay": [*PLUMBING, "indexer", "aggregator"],
     "tools/replay/archive": [*PLUMBING, "aggregator"],
 }

@@ -5,6 +5,7 @@
 #include "common/setting_table.h"
 #include "common/text.h"
 #include "tools/feed/filter.h"
+#include "tools/serve/clients.h"
 
 #include <inttypes.h>
 
@@ -97,7 +98,8 @@ static Settings *load_settings(const SettingFlags *flags, GError **error) {
     g_autoptr(Settings) settings = settings_load(flags, environment, error);
     g_autoptr(Dialect) dialect = settings ? rules_dialect(settings, error) : NULL;
     g_autoptr(Priorities) priorities = dialect ? rules_priorities(settings, error) : NULL;
-    return priorities && kafka_check_properties(settings, error) &&
+    g_autoptr(GPtrArray) clients = priorities ? clients_read(settings, error) : NULL;
+    return clients && kafka_check_properties(settings, error) &&
                    filter_check_presets(settings, error)
                ? g_steal_pointer(&settings)
                : NULL;

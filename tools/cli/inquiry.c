@@ -1,14 +1,13 @@
 #include "tools/cli/inquiry.h"
 
 #include "aggregator/operation/event.h"
-#include "tools/feed/box.h"
 #include "tools/feed/filter.h"
 #include "tools/feed/period.h"
+#include "tools/feed/selection.h"
 
 #include <string.h>
 
 #define FILTER_OPTION(name, value, kind, field, help) {name, value, help, NULL},
-#define FILTER_NAME(name, ...) name,
 
 // clang-format off
 const Option inquiry_options[] = {
@@ -28,19 +27,6 @@ const char *inquiry_organization(const Call *call, GError **error) {
     return !reason || error_set(error, ERROR_USAGE, "--org %s", reason) ? id : NULL;
 }
 
-static bool add_filters(Filtering *filtering, const Call *call, GError **error) {
-    static const char *const names[] = {FILTERS(FILTER_NAME)};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const char *const *values = call_values(call, names[i]);
-        if (values && !filtering_add(filtering, names[i], values, error))
-            return false;
-    }
-    for (const char *const *name = call_values(call, "preset"); name && *name; name++)
-        if (!filtering_add_preset(filtering, *name, error))
-            return false;
-    return true;
-}
-
 bool inquiry_read(Inquiry *inquiry, const Call *call, GError **error) {
     *inquiry = (Inquiry){.zone = settings_zone(call->settings, SETTING_FEED_TIMEZONE)};
     if (call_has(call, "json") && call_has(call, "csv"))
@@ -51,16 +37,15 @@ bool inquiry_read(Inquiry *inquiry, const Call *call, GError **error) {
     if (!organization_id)
         return false;
 
-    inquiry->query = query_new(settings_text(call->settings, SETTING_PREFIX), organization_id);
-    Filtering filtering = filtering_begin(inquiry->query, call->settings, inquiry->zone);
-    if (!add_filters(&filtering, call, error)) {
-        g_prefix_error(error, "--");
-        return false;
-    }
-    if (!call_has(call, "all"))
-        inquiry->window_ms = filtering_add_window(&filtering, g_get_real_time() / 1000);
     g_autofree char *text = g_strjoinv(" ", call->arguments);
-    return box_apply(inquiry->query, text, error);
+    Selection selection = {.organization_id = organization_id,
+                           .text = text,
+                           .all = call_has(call, "all"),
+                           .filters = call->options,
+                           .mark = "--",
+                           .zone = inquiry->zone};
+    inquiry->query = selection_query(&selection, call->settings, &inquiry->window_ms, error);
+    return inquiry->query != NULL;
 }
 
 void inquiry_clear(Inquiry *inquiry) {

@@ -5,10 +5,10 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &validate_command,    &fold_command,   &generate_command, &init_command,
-    &publish_command,     &run_command,    &search_command,   &totals_command,
-    &inspect_command,     &dead_command,   &gaps_command,     &replay_command,
-    &generations_command, &verify_command, &archive_command,  &config_command,
+    &validate_command, &fold_command,   &generate_command,    &init_command,    &publish_command,
+    &run_command,      &search_command, &totals_command,      &inspect_command, &dead_command,
+    &gaps_command,     &replay_command, &generations_command, &verify_command,  &archive_command,
+    &serve_command,    &config_command,
 };
 
 static void print_usage(FILE *stream) {

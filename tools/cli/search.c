@@ -1,8 +1,8 @@
 #include "aggregator/operation/moment.h"
-#include "indexer/page.h"
 #include "tools/cli/inquiry.h"
 #include "tools/cli/table.h"
 #include "tools/feed/period.h"
+#include "tools/feed/selection.h"
 
 enum { USUAL_LIMIT = 20 };
 
@@ -118,14 +118,12 @@ static ExitStatus run(const Call *call, GError **error) {
     if (!inquiry_read(&inquiry, call, error) ||
         !call_integer(call, "limit", 0, INT32_MAX, &limit, error))
         return EXIT_USAGE;
-    const char *order = call_has(call, "order") ? call_value(call, "order") : "newest";
-    if (!g_str_equal(order, "newest") && !g_str_equal(order, "relevance")) {
-        error_set(error, ERROR_USAGE, "--order must be newest or relevance, not \"%s\"", order);
+    size_t most = limit ? (size_t)limit : SIZE_MAX;
+    PagePlan plan = {.size = MIN(most, PAGE_SIZE_LIMIT), .cursor = call_value(call, "cursor")};
+    if (!selection_read_order(call_value(call, "order"), &plan.order, error)) {
+        g_prefix_error(error, "--");
         return EXIT_USAGE;
     }
-    size_t most = limit ? (size_t)limit : SIZE_MAX;
-    PagePlan plan = {g_str_equal(order, "newest") ? ORDER_NEWEST : ORDER_RELEVANCE,
-                     MIN(most, PAGE_SIZE_LIMIT), call_value(call, "cursor")};
     bool done = call_has(call, "print-query") ? print_query(call, inquiry.query, plan, error)
                                               : show_pages(call, &inquiry, plan, most, error);
     return done ? EXIT_DONE : EXIT_UNFINISHED;

@@ -2,30 +2,17 @@
 #include "aggregator/redis.h"
 #include "tools/cli/inquiry.h"
 #include "tools/cli/table.h"
+#include "tools/feed/sums.h"
 
 #include <inttypes.h>
 #include <signal.h>
 
-static bool read_grouping(const Call *call, Grouping *by, GError **error) {
-    const char *name = call_value(call, "by");
-    for (*by = BY_NOTHING; *by < BY_COUNT; ++*by)
-        if (g_strcmp0(name, totals_grouping_name(*by)) == 0)
-            return true;
-    return error_set(error, ERROR_USAGE,
-                     "--by must be day, month, account, type or counterparty, not \"%s\"", name);
-}
-
-static void print_json(const Total *total, const char *group_name, const char *value) {
-    g_autoptr(GString) line = g_string_new("{");
-    if (total->group)
-        json_write_member(line, group_name, total->group);
-    else if (group_name)
-        g_string_append_printf(line, "\"%s\":null", group_name);
-    json_write_member(line, "currency", total->currency);
-    json_write_member(line, "direction", total->direction);
-    json_write_member(line, "status", total->status);
-    g_string_append_printf(line, ",\"count\":%" PRId64 ",\"value\":\"%s\"}", total->count, value);
-    print_line(line);
+static void print_json(const GArray *totals, Grouping by) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (guint i = 0; i < totals->len; i++) {
+        sums_write(line, &g_array_index(totals, Total, i), by);
+        print_line(line);
+    }
 }
 
 static void add_row(Table *table, const Total *total, const char *group_name, const char *value) {
@@ -38,7 +25,7 @@ static void add_row(Table *table, const Total *total, const char *group_name, co
     table_add(table, value);
 }
 
-static void print_totals(const GArray *totals, const char *group_name, Output output) {
+static void print_table(const GArray *totals, const char *group_name, Output output) {
     const Column columns[] = {{group_name, COLUMN_PROSE},  {"currency", COLUMN_WHOLE},
                               {"direction", COLUMN_WHOLE}, {"status", COLUMN_WHOLE},
                               {"count", COLUMN_NUMBER},    {"value", COLUMN_NUMBER}};
@@ -51,10 +38,7 @@ static void print_totals(const GArray *totals, const char *group_name, Output ou
         g_autoptr(GString) grouped = g_string_new(NULL);
         money_write(value, total->scaled, total->currency);
         inquiry_write_grouped(grouped, value->str);
-        if (output == OUTPUT_JSON)
-            print_json(total, group_name, value->str);
-        else
-            add_row(table, total, group_name, output == OUTPUT_CSV ? value->str : grouped->str);
+        add_row(table, total, group_name, output == OUTPUT_CSV ? value->str : grouped->str);
     }
     table_end(table);
 }
@@ -62,13 +46,8 @@ static void print_totals(const GArray *totals, const char *group_name, Output ou
 static GArray *fetch(const Settings *settings, TotalsPlan *plan, GError **error) {
     g_autoptr(Elastic) elastic = elastic_new(settings);
     g_autoptr(Redis) redis = redis_new(settings);
-    int64_t least = settings_integer(settings, SETTING_FEED_SNAPSHOT_OPERATIONS);
     signal(SIGPIPE, SIG_IGN);
-    GArray *totals = snapshot_totals(elastic, *plan, redis_shelf(redis), least, error);
-    while (totals && totals->len == 0 && query_loosen(plan->query, &plan->spelling)) {
-        g_array_unref(totals);
-        totals = snapshot_totals(elastic, *plan, redis_shelf(redis), least, error);
-    }
+    GArray *totals = sums_fetch(settings, elastic, redis_shelf(redis), plan, error);
     signal(SIGPIPE, SIG_DFL);
     return totals;
 }
@@ -76,13 +55,20 @@ static GArray *fetch(const Settings *settings, TotalsPlan *plan, GError **error)
 static ExitStatus run(const Call *call, GError **error) {
     g_auto(Inquiry) inquiry;
     Grouping by = BY_NOTHING;
-    if (!inquiry_read(&inquiry, call, error) || !read_grouping(call, &by, error))
+    if (!inquiry_read(&inquiry, call, error))
         return EXIT_USAGE;
+    if (!sums_read_grouping(call_value(call, "by"), &by, error)) {
+        g_prefix_error(error, "--");
+        return EXIT_USAGE;
+    }
     TotalsPlan plan = {inquiry.query, SPELLING_EXACT, by, g_time_zone_get_identifier(inquiry.zone)};
     g_autoptr(GArray) totals = fetch(call->settings, &plan, error);
     if (!totals)
         return EXIT_UNFINISHED;
-    print_totals(totals, totals_grouping_name(by), inquiry.output);
+    if (inquiry.output == OUTPUT_JSON)
+        print_json(totals, by);
+    else
+        print_table(totals, totals_grouping_name(by), inquiry.output);
     inquiry_remark(&inquiry, totals->len > 0, plan.spelling);
     if (totals->len > 0 && inquiry.window_ms && inquiry.output == OUTPUT_TABLE)
         tell("These are of the last %s months; --all or --from goes further back.",

@@ -1,0 +1,147 @@
+#include "tools/serve/answers.h"
+
+#include "aggregator/lookup.h"
+#include "aggregator/operation/moment.h"
+#include "aggregator/rules.h"
+#include "indexer/bucket.h"
+#include "indexer/fetch.h"
+#include "tools/feed/explanation.h"
+#include "tools/feed/selection.h"
+#include "tools/feed/sums.h"
+
+enum { USUAL_LIMIT = 20 };
+
+// GLib would also take a file's path for a zone, and open it.
+#define ZONE_NAME "^([A-Za-z_]+(/[A-Za-z0-9_+-]+){0,2}|[+-][01][0-9]:[0-5][0-9])$"
+
+static GTimeZone *read_zone(const Question *question, GError **error) {
+    const char *name = request_value(question->request, "timezone");
+    if (!name)
+        return settings_zone(question->settings, SETTING_FEED_TIMEZONE);
+    GTimeZone *zone = g_regex_match_simple(ZONE_NAME, name, G_REGEX_DOLLAR_ENDONLY, 0)
+                          ? g_time_zone_new_identifier(name)
+                          : NULL;
+    if (!zone)
+        error_set(error, ERROR_USAGE,
+                  "timezone must be such as Europe/Moscow, UTC or %%2B03:00, not \"%s\"", name);
+    return zone;
+}
+
+static Query *read_query(const Question *question, GTimeZone *zone, int64_t *window_ms,
+                         GError **error) {
+    const char *text = request_value(question->request, "q");
+    const char *all = request_value(question->request, "all");
+    Selection selection = {.organization_id = question->key.organization_id,
+                           .text = text ? text : "",
+                           .all =
+                               all && g_strv_contains((const char *[]){"", "true", "1", NULL}, all),
+                           .filters = question->request->parameters,
+                           .mark = "",
+                           .zone = zone};
+    if (all && !selection.all && !g_str_equal(all, "false") && !g_str_equal(all, "0")) {
+        error_set(error, ERROR_USAGE, "all must be true or false, not \"%s\"", all);
+        return NULL;
+    }
+    return selection_query(&selection, question->settings, window_ms, error);
+}
+
+static bool read_page_plan(const Request *request, PagePlan *plan, GError **error) {
+    const char *limit = request_value(request, "limit"), *cursor = request_value(request, "cursor");
+    guint64 size = USUAL_LIMIT;
+    if (limit && !g_ascii_string_to_unsigned(limit, 10, 1, PAGE_SIZE_LIMIT, &size, NULL))
+        return error_set(error, ERROR_USAGE,
+                         "limit must be a whole number from 1 to %d, not \"%s\"", PAGE_SIZE_LIMIT,
+                         limit);
+    *plan = (PagePlan){.size = size, .cursor = cursor && *cursor ? cursor : NULL};
+    return selection_read_order(request_value(request, "order"), &plan->order, error);
+}
+
+static void write_remarks(GString *out, int64_t window_ms, Spelling spelling) {
+    g_string_append(out, window_ms ? ",\"window_start\":\"" : ",\"window_start\":null");
+    if (window_ms) {
+        moment_write(out, window_ms);
+        g_string_append_c(out, '"');
+    }
+    g_string_append_printf(out, ",\"close_spellings\":%s}",
+                           spelling == SPELLING_EXACT ? "false" : "true");
+}
+
+bool answer_operations(const Question *question, GString *out, GError **error) {
+    int64_t window_ms = 0;
+    PagePlan plan = {0};
+    g_autoptr(GTimeZone) zone = read_zone(question, error);
+    g_autoptr(Query) query = zone ? read_query(question, zone, &window_ms, error) : NULL;
+    g_auto(Page) page = {0};
+    if (!query || !read_page_plan(question->request, &plan, error) ||
+        !page_fetch(question->desk->elastic, query, plan, &page, error))
+        return false;
+    g_string_append(out, "{\"operations\":[");
+    for (guint i = 0; i < page.documents->len; i++) {
+        json_write_comma(out);
+        g_string_append(out, json_text(page.documents->pdata[i]));
+    }
+    g_string_append(out, "],\"next_cursor\":");
+    if (page.next_cursor)
+        json_write_string(out, page.next_cursor);
+    else
+        g_string_append(out, "null");
+    write_remarks(out, window_ms, page.documents->len > 0 ? page.spelling : SPELLING_EXACT);
+    return true;
+}
+
+bool answer_totals(const Question *question, GString *out, GError **error) {
+    int64_t window_ms = 0;
+    g_autoptr(GTimeZone) zone = read_zone(question, error);
+    g_autoptr(Query) query = zone ? read_query(question, zone, &window_ms, error) : NULL;
+    TotalsPlan plan = {.query = query};
+    if (!query || !sums_read_grouping(request_value(question->request, "by"), &plan.by, error))
+        return false;
+    plan.zone = g_time_zone_get_identifier(zone);
+    g_autoptr(GArray) totals = sums_fetch(question->settings, question->desk->elastic,
+                                          redis_shelf(question->desk->redis), &plan, error);
+    if (!totals)
+        return false;
+    g_string_append(out, "{\"totals\":[");
+    for (guint i = 0; i < totals->len; i++) {
+        json_write_comma(out);
+        sums_write(out, &g_array_index(totals, Total, i), plan.by);
+    }
+    write_remarks(g_string_append_c(out, ']'), window_ms,
+                  totals->len > 0 ? plan.spelling : SPELLING_EXACT);
+    return true;
+}
+
+bool answer_operation(const Question *question, GString *out, GError **error) {
+    g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(ids, document_id(question->key.organization_id, question->key.operation_id));
+    g_autoptr(json_object) reply = fetch_documents(
+        question->desk->elastic, settings_text(question->settings, SETTING_PREFIX), ids, error);
+    json_object *document = NULL;
+    if (!reply)
+        return false;
+    if (!fetch_take_visible(reply, 0, ids->pdata[0], &document))
+        return error_set(error, ERROR_UNAVAILABLE, "cannot read %s; check the cluster's health",
+                         (const char *)ids->pdata[0]);
+    if (document)
+        g_string_append(out, json_text(document));
+    return true;
+}
+
+bool answer_explanation(const Question *question, GString *out, GError **error) {
+    Elastic *elastic = question->desk->elastic;
+    g_autoptr(Generation) live =
+        catalog_find_live(elastic, settings_text(question->settings, SETTING_PREFIX), error);
+    g_autoptr(Priorities) priorities = live ? rules_priorities_of(live, error) : NULL;
+    Lookup found;
+    if (!priorities || !lookup_operation(elastic, live, question->key, &found, error))
+        return false;
+    g_autoptr(State) state = found.state;
+    if (!state)
+        return true;
+    g_autoptr(GArray) findings = explanation_new(state, priorities);
+    document_write(g_string_append(out, "{\"document\":"), question->key, state, priorities,
+                   DOCUMENT_PLAIN);
+    explanation_write(g_string_append(out, ",\"fields\":"), findings);
+    g_string_append_c(out, '}');
+    return true;
+}

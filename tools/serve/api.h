@@ -1,0 +1,18 @@
+// From a request to its reply: the routes, and the checks that every request passes, in order.
+// Any thread may call it.
+#pragma once
+
+#include "common/log.h"
+#include "common/settings.h"
+#include "tools/serve/exchange.h"
+
+typedef struct Api Api;
+
+// All three outlive it. `clients` is from clients_read.
+Api *api_new(const Settings *settings, const GPtrArray *clients, Log *log);
+
+// Ends the streams, so that their connections can close.
+void api_stop(Api *api);
+void api_free(Api *api);
+
+Reply api_answer(Api *api, const Request *request);

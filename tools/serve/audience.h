@@ -1,0 +1,29 @@
+// The open streams, by organization, and the events that they are sent. One thread calls it.
+//
+// A change says only which operation to send. What is sent is read from the engine afterwards, so
+// a change that comes late or twice cannot take an operation back, wherever the client was before.
+// If that read fails the stream ends, and the client resumes it.
+#pragma once
+
+#include "indexer/elastic.h"
+#include "tools/serve/journal.h"
+#include "tools/serve/stream.h"
+
+typedef struct Audience Audience;
+
+// Its arguments outlive it.
+Audience *audience_new(const Settings *settings, Elastic *elastic, const Journal *journal);
+
+// Ends the streams.
+void audience_free(Audience *audience);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Audience, audience_free)
+
+// Sends what the client has missed, and keeps a reference. `place` is NULL for a new client.
+void audience_admit(Audience *audience, Stream *stream, const char *organization_id,
+                    const char *place);
+
+// Those documents have changed, and are the last in the journal.
+void audience_tell(Audience *audience, const GPtrArray *ids);
+
+// Tells every stream where the journal is, and forgets those that have ended.
+void audience_beat(Audience *audience);

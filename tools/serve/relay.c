@@ -1,0 +1,136 @@
+#include "tools/serve/relay.h"
+
+#include "common/clock.h"
+#include "tools/serve/audience.h"
+#include "tools/serve/tail.h"
+
+enum {
+    LONGEST_BEAT_MS = 5000,
+    ENGINE_TIMEOUT_MS = 5000, // every stream stands still meanwhile
+    JOIN_PATIENCE_MS = 5000,
+};
+
+typedef enum { RELAY_OPENING, RELAY_RUNNING, RELAY_FAILING, RELAY_STOPPING } Phase;
+
+typedef struct {
+    Stream *stream;
+    char *organization_id;
+    char *place;
+} Newcomer;
+
+struct Relay {
+    const Settings *settings;
+    Log *log;
+    Elastic *elastic;
+    GThread *thread;
+
+    GMutex lock; // for the rest
+    GCond stirred;
+    Phase phase;
+    GQueue newcomers; // empty unless it is running
+};
+
+static void newcomer_free(Newcomer *newcomer) {
+    stream_unref(newcomer->stream);
+    g_free(newcomer->organization_id);
+    g_free(newcomer->place);
+    g_free(newcomer);
+}
+
+// Returns false, and changes nothing, once it is stopping.
+static bool enter(Relay *relay, Phase phase) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
+    if (relay->phase == RELAY_STOPPING)
+        return false;
+    relay->phase = phase;
+    for (Newcomer *each; phase != RELAY_RUNNING && (each = g_queue_pop_head(&relay->newcomers));) {
+        stream_end(each->stream);
+        newcomer_free(each);
+    }
+    g_cond_broadcast(&relay->stirred);
+    return true;
+}
+
+static void admit_newcomers(Relay *relay, Audience *audience) {
+    g_mutex_lock(&relay->lock);
+    GQueue newcomers = relay->newcomers;
+    g_queue_init(&relay->newcomers);
+    g_mutex_unlock(&relay->lock);
+    for (Newcomer *each; (each = g_queue_pop_head(&newcomers)); newcomer_free(each))
+        audience_admit(audience, each->stream, each->organization_id, each->place);
+}
+
+static void carry(Relay *relay, Tail *tail, GError **error) {
+    g_autoptr(Audience) audience =
+        audience_new(relay->settings, relay->elastic, tail_journal(tail));
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    // Often enough that a quiet stream is not closed as idle.
+    int64_t every_ms =
+        MIN(LONGEST_BEAT_MS, settings_integer(relay->settings, SETTING_SERVE_IDLE_S) * 400);
+    int64_t beat_ms = clock_now_ms() + every_ms;
+    while (enter(relay, RELAY_RUNNING) && tail_read(tail, ids, error)) {
+        audience_tell(audience, ids);
+        g_ptr_array_set_size(ids, 0);
+        admit_newcomers(relay, audience);
+        if (clock_now_ms() >= beat_ms) {
+            audience_beat(audience);
+            beat_ms = clock_now_ms() + every_ms;
+        }
+    }
+}
+
+static void await_change(Relay *relay, Phase phase, int64_t wait_ms) {
+    int64_t deadline_us = g_get_monotonic_time() + wait_ms * 1000;
+    while (relay->phase == phase && g_cond_wait_until(&relay->stirred, &relay->lock, deadline_us))
+        continue;
+}
+
+static void *work(void *data) {
+    Relay *relay = data;
+    do {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Tail) tail = tail_open(relay->settings, relay->elastic, relay->log, &error);
+        if (tail)
+            carry(relay, tail, &error);
+        if (error)
+            log_write(relay->log, LOG_WARN, "streams_closed", "%s", error->message);
+        enter(relay, tail ? RELAY_OPENING : RELAY_FAILING);
+        g_mutex_lock(&relay->lock);
+        await_change(relay, RELAY_FAILING, 1000);
+        g_mutex_unlock(&relay->lock);
+    } while (enter(relay, RELAY_OPENING));
+    return NULL;
+}
+
+Relay *relay_start(const Settings *settings, Log *log) {
+    Relay *relay = g_new(Relay, 1);
+    *relay = (Relay){.settings = settings, .log = log, .elastic = elastic_new(settings)};
+    elastic_set_timeout(relay->elastic, ENGINE_TIMEOUT_MS);
+    g_mutex_init(&relay->lock);
+    g_cond_init(&relay->stirred);
+    relay->thread = g_thread_new("relay", work, relay);
+    return relay;
+}
+
+void relay_stop(Relay *relay) {
+    enter(relay, RELAY_STOPPING);
+    g_thread_join(relay->thread);
+}
+
+void relay_free(Relay *relay) {
+    elastic_free(relay->elastic);
+    g_cond_clear(&relay->stirred);
+    g_mutex_clear(&relay->lock);
+    g_free(relay);
+}
+
+Stream *relay_join(Relay *relay, const char *organization_id, const char *place) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
+    await_change(relay, RELAY_OPENING, JOIN_PATIENCE_MS);
+    if (relay->phase != RELAY_RUNNING)
+        return NULL;
+    Newcomer *newcomer = g_new(Newcomer, 1);
+    *newcomer = (Newcomer){stream_new(), g_strdup(organization_id), g_strdup(place)};
+    g_queue_push_tail(&relay->newcomers, newcomer);
+    return stream_ref(newcomer->stream);
+}

@@ -1,0 +1,18 @@
+// Follows the changes topic, outside any group, into a journal.
+#pragma once
+
+#include "indexer/elastic.h"
+#include "tools/serve/journal.h"
+
+typedef struct Tail Tail;
+
+// Returns once the journal holds the topic's last changes. Its arguments outlive it.
+Tail *tail_open(const Settings *settings, Elastic *elastic, Log *log, GError **error);
+void tail_close(Tail *tail);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tail, tail_close)
+
+const Journal *tail_journal(const Tail *tail);
+
+// Waits a moment for changes, and adds their documents' ids, which the journal owns. Fails once the
+// topic or the generation is another, so that the journal cannot go on.
+bool tail_read(Tail *tail, GPtrArray *ids, GError **error);
