@@ -1,7 +1,11 @@
 #include "aggregator/daemon.h"
 #include "tools/cli/command.h"
 
+#include <malloc.h>
+
 static ExitStatus run(const Call *call, GError **error) {
+    // Left to itself, glibc soon puts requests' bodies among the small blocks, and keeps the holes.
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
     g_autoptr(Log) log = log_new(stderr);
     daemon_run(call->settings, call_has(call, "drain") ? DAEMON_DRAIN : DAEMON_FOR_EVER, log,
                error);

@@ -21,7 +21,7 @@ def finished_documents(topic: Topic) -> tuple[list[Document], int]:
         return sorted(feed.documents(), key=lambda each: each["operation_id"]), len(feed.indices)
 
 
-def run_race(topic: Topic, rounds: int) -> tuple[report.Race, list[Document]]:
+def run_race(topic: Topic, rounds: int, upsert_rounds: int) -> tuple[report.Race, list[Document]]:
     documents, index_count = finished_documents(topic)
     contenders = {
         "The ceiling": ceiling(documents, index_count),
@@ -40,7 +40,8 @@ def run_race(topic: Topic, rounds: int) -> tuple[report.Race, list[Document]]:
     race: report.Race = {name: [] for name in contenders}
     for turn in range(rounds):  # there and back, so that a drifting machine favours nobody
         for name in reversed(contenders) if turn % 2 else contenders:
-            race[name].append(from_scratch(name, topic, contenders[name]))
+            if turn < upsert_rounds or not name.endswith("upsert"):
+                race[name].append(from_scratch(name, topic, contenders[name]))
     return race, documents
 
 
@@ -82,6 +83,9 @@ def main() -> None:
     parser = argparse.ArgumentParser("tools/bench/ingest/run", description=__doc__)
     parser.add_argument("--operations", type=int, default=500_000, help="in the race (500000)")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each contender (3)")
+    parser.add_argument(
+        "--upsert-rounds", type=int, default=3, help="at most, as they are slow (3)"
+    )
     options = parser.parse_args()
     OUTPUT.mkdir(exist_ok=True)
 
@@ -93,7 +97,7 @@ def main() -> None:
 
         events = generate(options.operations)
         topic = situations.published(events)
-        race, documents = run_race(topic, options.rounds)
+        race, documents = run_race(topic, options.rounds, options.upsert_rounds)
         (OUTPUT / "chart.svg").write_text(report.chart(race))
         tell(f"{len(documents):,} operations in {len(events):,} events.")
         tell(*report.race_tables(race), ratios(race))
