@@ -7,6 +7,7 @@ import * as rows from "./rows.js";
 import { $, date } from "./show.js";
 
 const PAGE = 40;
+const DAY_MS = 86400000;
 const TYPING_MS = 200;
 const SEARCH_LAG_MS = 2500; // after which a search usually shows a change
 const NEWS_KEPT_MS = 120000; // and after which it surely does
@@ -26,8 +27,17 @@ function finish(text, label = "", action = null) {
   Object.assign($("more"), { textContent: label, onclick: action, hidden: !action });
 }
 
+// The rows stay, and older ones follow. Text starts afresh, as its exact matches may all be older.
+function older() {
+  if (choice.q) return choose({ all: "true" });
+  showChoice({ all: "true" });
+  view.rest = { to: new Date(Date.parse(view.page.window_start) + DAY_MS).toISOString().slice(0, 10) };
+  view.page.next_cursor = "";
+  loadPage();
+  loadChart();
+}
+
 function describeEnd({ next_cursor, window_start }) {
-  const older = () => choose({ all: "true" });
   if (next_cursor) finish("", "Show more", loadPage);
   else if (window_start) finish(`Nothing ${rows.count() ? "more" : "found"} since ${date(window_start)}.`, "Look further back", older);
   else finish(rows.count() ? "That is all." : "Nothing found.");
@@ -45,7 +55,8 @@ async function loadPage() {
   if (own.loading || own.page?.next_cursor === null) return;
   own.loading = true;
   try {
-    const page = await select("operations", { ...choice, limit: PAGE, cursor: own.page?.next_cursor }, own.signal);
+    const place = { ...own.rest, limit: PAGE, cursor: own.page?.next_cursor };
+    const page = await select("operations", { ...choice, ...place }, own.signal);
     if (!own.page) {
       rows.clear();
       $("remark").textContent = page.close_spellings ? "No exact match. These are spelt much like it." : "";
@@ -143,12 +154,16 @@ function load() {
   loadChart();
 }
 
-function choose(changes) {
+function showChoice(changes) {
   Object.assign(choice, changes);
   history.replaceState(null, "", `?${new URLSearchParams(Object.entries(choice).filter(([, value]) => value))}`);
   for (const name of INPUTS) if (name in changes && $(name).value !== choice[name]) $(name).value = choice[name];
   for (const button of $("presets").children) button.ariaPressed = button.value === choice.preset;
   $("clear").hidden = !isFiltered() && !choice.all;
+}
+
+function choose(changes) {
+  showChoice(changes);
   if ("org" in changes) {
     rows.clear();
     rows.draw();

@@ -13,7 +13,11 @@ function valueOf(field, { value }) {
   return value.currency ? money(value) : String(value);
 }
 
-function claimOf(field, claim) {
+const said = ({ value, status_reason }) => JSON.stringify([value, status_reason]);
+
+function claimOf(field, claim, winner) {
+  if (claim !== winner && said(claim) === said(winner))
+    return element("dd.loser", element("small", `Also from ${claim.source}, ${moment(claim.occurred_at)}`));
   const deed = claim.correction ? "Corrected by" : "From";
   return element(
     claim.because ? "dd.loser" : "dd.winner",
@@ -28,7 +32,7 @@ async function reasons(operation, signal) {
     const { fields } = await explain(operation, signal);
     const claims = fields.flatMap(({ field, winner, losers }) => [
       element("dt", words(field)),
-      ...[winner, ...losers].map((claim) => claimOf(field, claim)),
+      ...[winner, ...losers].map((claim) => claimOf(field, claim, winner)),
     ]);
     return [element("h3", "Why it says so"), element("dl", ...claims)];
   } catch (error) {

@@ -1,0 +1,154 @@
+"""What the API answers."""
+
+import json
+import re
+import socket
+from urllib.parse import quote
+
+import pytest
+from harness.api import FILES, OPENAPI, Server
+from harness.events import event, generated, payment
+from harness.feed import Feed
+from harness.program import opfeed, parse_lines, until
+from harness.servers import closed_port, engine
+
+ODD_IDS = ["a/b", "a b+c", "100%", "%2F", "счёт №5?x=1#y", "a~b", "explanation", '"<&>\\']
+
+
+@pytest.fixture(scope="module")
+def bank():
+    with Feed() as feed:
+        feed.init().load(
+            generated(1500, 1, "--years", 1)
+            + [payment(each, organization_id="odd") for each in ODD_IDS]
+            + [payment("hidden", hidden=True), payment("erased", erase=True)]
+            + [event("fragment", comment="x"), payment("both", 2, status="posted")]
+            + [event("both", 3, source="gateway", status="processing")]
+        )
+        feed.server = Server(feed)
+        yield feed
+        feed.server.daemon.stop()
+
+
+def flags(parameters):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in parameters.items()]
+
+
+FILTERS = [
+    {},
+    {"preset": "incoming"},
+    {"from": "2020", "to": "31.12.2098", "timezone": "Asia/Tokyo", "status": "posted,declined"},
+    {"min_amount": "1 000,50", "max_amount": "90000", "currency": "rub", "direction": "debit"},
+    {"type": "payment,card", "channel": "online", "counterparty": "ООО"},
+]
+
+
+@pytest.mark.either_engine
+@pytest.mark.parametrize("filters", FILTERS)
+def test_pages_and_totals_are_those_of_the_commands(bank, filters):
+    found, page = [], {"next_cursor": ""}
+    while page["next_cursor"] is not None:
+        page = bank.server.get("org-1/operations", limit=30, cursor=page["next_cursor"], **filters)
+        found += page["operations"]
+    assert found and found == bank.search("org-1", "--limit", 0, *flags(filters))
+    assert (page["window_start"] is None) == ("from" in filters)
+
+    totals = bank("totals", "--org", "org-1", "--json", "--by", "month", *flags(filters))
+    answer = bank.server.get("org-1/totals", by="month", **filters)
+    assert answer["totals"] == parse_lines(totals.stdout)
+
+
+def test_the_search_box_and_all_of_history(bank):
+    for text, close in [("аренды", False), ("арнеда", True)]:
+        page = bank.server.get("org-1/operations", q=text, all="true", limit=1000)
+        assert page["operations"] == bank.search("org-1", "--all", "--limit", 0, text) != []
+        assert page["close_spellings"] == close and page["window_start"] is None
+
+
+@pytest.mark.either_engine
+def test_an_id_may_hold_anything(bank):
+    for each in ODD_IDS:
+        assert bank.server.get(f"odd/operations/{quote(each, safe='')}")["operation_id"] == each
+
+
+def test_what_no_feed_shows_is_not_found(bank):
+    for each in ["hidden", "erased", "fragment", "never", "BOTH"]:
+        bank.server.get(f"org-1/operations/{each}", expect=404)
+    bank.server.get("org-1/operations/never/explanation", expect=404)
+
+
+def test_an_explanation_is_that_of_inspect(bank):
+    answer = bank.server.get("org-1/operations/both/explanation")
+    inspected = json.loads(bank("inspect", "--org", "org-1", "both", "--json").stdout)
+    assert answer == {name: inspected[name] for name in answer}
+    assert answer["fields"][0]["losers"][0]["rule"] == "tier"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("limit", 0), ("limit", 1001), ("cursor", "x"), ("from", "soon"), ("preset", "none")]
+    + [("min_amount", "1,234"), ("all", "maybe"), ("order", "old"), ("timezone", "/etc/localtime")]
+    + [("colour", "red"), ("by", "month"), ("status", "")],
+)
+def test_a_wrong_parameter_is_named(bank, name, value):
+    problem = bank.server.get("org-1/operations", expect=400, **{name: value})
+    assert name.replace("_", "-") in problem["detail"]
+
+
+def test_requests_that_are_no_questions(bank):
+    path = "/v1/organizations/org-1/operations"
+    for status, answer in [
+        (404, bank.server.send("/v1/organizations/org-1")),
+        (404, bank.server.send(f"{path}/both/more")),
+        (405, bank.server.send(path, method="POST", body="{}")),
+        (405, bank.server.send(path, method="DELETE")),
+        (413, bank.server.send(path, body="{}")),
+        (414, bank.server.send(f"{path}?q={'a' * 9000}")),
+        (400, bank.server.send(f"{path}?q=%FF")),
+        (400, bank.server.send(f"{path}?q=a%00b")),
+        (400, bank.server.send(f"{path}/a%00b")),
+    ]:
+        assert answer.status == json.loads(answer.body)["status"] == status
+        assert answer.headers["Content-Type"] == "application/problem+json"
+
+
+def test_the_openapi_file_is_served_and_has_every_filter(bank):
+    for name, content in FILES.items():
+        assert json.loads(bank.server.send(f"/{name}").body) == content
+    of_search = set(re.findall(r"--([a-z-]+)", opfeed("search", "--help").stdout))
+    of_totals = set(re.findall(r"--([a-z-]+)", opfeed("totals", "--help").stdout))
+    listed = {name.replace("_", "-") for name in OPENAPI["components"]["parameters"]}
+    of_no_selection = {"config", "help", "help-settings", "json", "csv", "print-query"}
+    assert (of_search & of_totals) - of_no_selection == listed - {"q", "id"}
+
+
+@pytest.mark.either_engine
+def test_one_operation_does_not_wait_for_a_refresh(feed):
+    engine("PUT", f"/{feed.prefix}/_settings", {"index.refresh_interval": -1})
+    server = Server(feed)
+    feed.running()
+    feed.publish([payment("a")])
+    until(lambda: server.get("org-1/operations/a"))
+    assert server.get("org-1/operations")["operations"] == []
+
+
+def test_an_engine_that_is_away_is_not_an_empty_feed(feed):
+    with closed_port() as port:
+        server = Server(feed, "--elastic-url", f"http://127.0.0.1:{port}")
+        for route in ["operations", "operations/a", "totals", "changes"]:
+            problem = server.get(f"org-1/{route}", expect=503)
+            assert str(port) not in problem["detail"]
+        server.get("org-1/operations", expect=503, q="confidential")
+    server.daemon.await_log("query_failed").stop()
+    assert "confidential" not in server.daemon.log
+
+
+def test_connections_are_few_and_do_not_idle(feed):
+    server = Server(feed, "--serve-connections", 2, "--serve-idle-s", 3)
+    idlers = [socket.create_connection(("127.0.0.1", server.port), 60) for _ in range(2)]
+    with pytest.raises(ConnectionError):
+        server.send("/icon.svg")
+    for idler in idlers:
+        with idler:
+            assert idler.recv(1) == b""
+    assert server.send("/icon.svg").status == 200

@@ -1,0 +1,116 @@
+"""Server-sent events."""
+
+import contextlib
+import http.client
+import re
+
+import pytest
+from harness import kafka
+from harness.api import Server, check
+from harness.events import event, payment
+from harness.program import until
+
+
+@pytest.fixture
+def server(feed):
+    server = Server(feed)
+    yield server
+    server.daemon.stop()
+
+
+@pytest.mark.either_engine
+def test_rows_change_and_are_removed(feed, server):
+    feed.running()
+    follower = server.follow("org-1")
+    assert follower.events == [("ready", {})]
+    steps = [
+        (payment("a", purpose="one\n\nevent: reload\ndata: {}"), "operation"),
+        (event("a", 1, status="posted"), "operation"),
+        (event("a", 2, hidden=True), "removal"),
+        (event("a", 3, hidden=False), "operation"),
+        (event("a", 4, erase=True), "removal"),
+    ]
+    for count, (step, kind) in enumerate(steps, 2):
+        feed.publish([step])
+        until(lambda count=count: len(follower.events) == count)
+        assert follower.events[-1][0] == kind
+        if kind == "operation":
+            check(follower.events[-1][1], "document.schema.json")
+            assert [follower.events[-1][1]] == feed.fold()
+    assert follower.of("removal") == [{"organization_id": "org-1", "operation_id": "a"}] * 2
+
+
+def test_a_late_change_takes_nothing_back(feed, server):
+    feed.load([payment("a")])
+    [old] = kafka.read(topic := f"{feed.prefix}.changes")
+    feed.load([event("a", 1, status="posted")])
+    follower = server.follow("org-1")
+    before = len(follower.events)
+    kafka.send(topic, [b"no change", {"key": old.key(), "value": old.value()}])
+    until(lambda: len(follower.events) > before)
+    assert {each["status"] for each in follower.of("operation")} == {"posted"}
+
+
+def test_a_client_resumes_at_another_instance(feed):
+    first = Server(feed)
+    follower = first.follow("org-1")
+    greeting = follower.place
+    feed.load([payment("seen")])
+    until(lambda: follower.ids() and follower.place != greeting)
+    first.daemon.stop()
+    follower.thread.join(60)
+    feed.load([payment("missed"), payment("gone", hidden=True)])
+
+    again = Server(feed).follow("org-1", place=follower.place)
+    assert (again.ids(), again.ids("removal")) == (["missed"], ["gone"])
+    assert again.events[-1] == ("ready", {})
+
+
+def test_a_client_that_cannot_resume_is_told_to_reload(feed, server):
+    start = server.follow("org-1").place
+    feed.load([payment(f"op-{n}") for n in range(501)])
+    for place in ["nonsense", re.sub(r"\.\d+", ".9999", start), start + ".0", start]:
+        until(lambda place=place: server.follow("org-1", place=place).events == [("reload", {})])
+
+
+def test_a_switch_of_generations_ends_in_a_reload(feed, server):
+    feed.load([payment("a")])
+    follower = server.follow("org-1")
+    feed("replay", "--indices", 3)
+    until(lambda: not follower.thread.is_alive())
+    again = server.follow("org-1", place=follower.place)
+    assert again.events == [("reload", {})]
+    feed.load([payment("b")])
+    again.await_operation("b")
+
+
+def test_a_slow_client_is_dropped_and_holds_nobody_up(feed, server):
+    """It is sent more than the sockets' buffers hold."""
+    connection, unread = until(lambda: server.open_changes("org-1"))
+    attentive = server.follow("org-1")
+    feed.running()
+    for part in range(40):
+        texts = {"purpose": "ы" * 4000, "comment": "ы" * 4000}
+        feed.publish([payment(f"op-{part}-{n}", **texts) for n in range(25)])
+        until(lambda part=part: len(set(attentive.ids())) == 25 * (part + 1))
+    with contextlib.closing(connection):
+        try:
+            text = unread.read()
+        except http.client.IncompleteRead as cut:
+            text = cut.partial
+    assert 0 < text.count(b"event: operation") < 1000
+
+
+def test_a_quiet_stream_outlasts_the_idle_limit(feed):
+    server = Server(feed, "--serve-idle-s", 3)
+    follower, idler = server.follow("org-1"), server.connect()
+    idler.connect()
+    with contextlib.closing(idler):
+        assert idler.sock.recv(1) == b""
+    feed.load([payment("a")])
+    follower.await_operation("a")
+
+
+def test_there_are_no_streams_without_the_topic(feed):
+    server = Server(feed, "--kafka-changes-topic", "off")
+    assert "changes_topic" in server.get("org-1/changes", expect=404)["detail"]
