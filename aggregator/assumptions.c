@@ -69,7 +69,8 @@ void assumptions_check(const Settings *settings, const Generation *generation, K
     g_autoptr(json_object) input = rules_input(settings);
     if (!json_object_equal(input, generation->input))
         warn(log,
-             "the time zone or aliases are not those on record for %s; if that is meant, "
+             "the time zone, aliases or allowed sources are not those on record for %s; if that is "
+             "meant, "
              "run `opfeed init`",
              generation->name);
 }

@@ -21,12 +21,16 @@ struct Cache {
     const Generation *generation;
     GRand *random;
     Log *log;
+    Metrics *metrics;
     Backoff backoff;
 };
 
-Cache *cache_new(CachePort port, const Generation *generation, GRand *random, Log *log) {
+Cache *cache_new(CachePort port, const Generation *generation, GRand *random, Log *log,
+                 Metrics *metrics) {
     Cache *cache = g_new(Cache, 1);
-    *cache = (Cache){.port = port, .generation = generation, .random = random, .log = log};
+    *cache = (Cache){port, generation, random, log, metrics, {0}};
+    if (port.swap)
+        metrics_set(metrics, METRIC_REDIS_UP, NULL, 1);
     return cache;
 }
 
@@ -112,10 +116,12 @@ static bool exchange(Cache *cache, Swap *swaps, size_t count, bool storing, int6
         if (cache->backoff.failures)
             log_write(cache->log, LOG_INFO, "redis_back", "using Redis again");
         cache->backoff = (Backoff){0};
+        metrics_set(cache->metrics, METRIC_REDIS_UP, NULL, 1);
         return true;
     }
     if (!cache->backoff.failures)
         log_write(cache->log, LOG_WARN, "redis_away", "%s; going on without it", error->message);
+    metrics_set(cache->metrics, METRIC_REDIS_UP, NULL, 0);
     backoff_fail(&cache->backoff, now_ms + LEAST_REST_MS, cache->random);
     return false;
 }

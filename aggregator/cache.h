@@ -7,6 +7,7 @@
 
 #include "aggregator/pending.h"
 #include "common/log.h"
+#include "common/metrics.h"
 #include "indexer/generation.h"
 
 // One compare-and-set: `value` is stored if the entry at `key` starts with `expected`.
@@ -26,8 +27,9 @@ typedef struct {
 
 typedef struct Cache Cache;
 
-// `generation`, `random` and `log` outlive the cache.
-Cache *cache_new(CachePort port, const Generation *generation, GRand *random, Log *log);
+// What it is given outlives the cache.
+Cache *cache_new(CachePort port, const Generation *generation, GRand *random, Log *log,
+                 Metrics *metrics);
 void cache_free(Cache *cache);
 
 // The first merges each operation's entry into it. The second also stores the result. Neither does

@@ -15,10 +15,8 @@ static const char *stranger(GStrv some, GStrv all) {
 bool charter_record_input(Generation *generation, const Settings *settings) {
     g_autoptr(json_object) before = generation->input;
     generation->input = rules_input(settings);
-    json_object_object_foreach(before, name, value) {
-        generation->exceeds_events |=
-            !json_object_equal(value, json_member(generation->input, name));
-    }
+    generation->exceeds_events |=
+        rules_input_narrows(before, generation->input, generation->topics);
     return !json_object_equal(before, generation->input);
 }
 
@@ -67,7 +65,7 @@ bool charter_check(const Generation *live, const Settings *settings, GError **er
     }
     if (!json_object_equal(input, live->input))
         return error_set(error, ERROR_USAGE,
-                         "the time zone and aliases are %s, but those of %s are %s; give the "
+                         "the input settings are %s, but those of %s are %s; give the "
                          "daemons' settings, and record a change with `opfeed init`",
                          json_text(input), live->name, json_text(live->input));
     g_autoptr(Kafka) kafka = kafka_new(settings, &(KafkaRole){0}, error);
@@ -88,10 +86,10 @@ void charter_inherit(Generation *next, const Generation *live) {
 }
 
 void charter_pass_on(Generation *next, const Generation *live, const Settings *settings) {
+    charter_record_input(next, settings);
     g_auto(GStrv) before = next->topics;
     next->topics = settings_list(settings, SETTING_KAFKA_TOPICS);
     next->exceeds_events |= stranger(before, next->topics) != NULL;
-    charter_record_input(next, settings);
     if (!live)
         return;
     next->epoch = live->epoch;

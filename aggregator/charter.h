@@ -7,7 +7,7 @@
 #include "common/settings.h"
 #include "indexer/generation.h"
 
-// Records the settings' time zone and aliases. Returns whether they were others.
+// Records the input settings. Returns whether they were others.
 bool charter_record_input(Generation *generation, const Settings *settings);
 
 // Marks where the topics that are new to the generation begin, and adds them to its list.

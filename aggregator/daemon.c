@@ -13,6 +13,7 @@ typedef struct {
     DaemonMode mode;
     Log *log;
     int signal_fd;
+    Monitor *monitor;
     bool started;
     bool stopping;
     Drain *drain;
@@ -30,7 +31,7 @@ static Session *await_session(Daemon *daemon, GError **error) {
     g_autoptr(GRand) random = g_rand_new();
     for (Backoff backoff = {0}; !is_signalled(daemon);) {
         g_autoptr(GError) cause = NULL;
-        Session *session = session_open(daemon->settings, daemon->log, &cause);
+        Session *session = session_open(daemon->settings, daemon->log, daemon->monitor, &cause);
         if (session)
             return session;
         if (!daemon->started &&
@@ -39,6 +40,7 @@ static Session *await_session(Daemon *daemon, GError **error) {
             break;
         }
         log_write(daemon->log, LOG_WARN, "waiting", "%s", cause->message);
+        monitor_report(daemon->monitor, cause->message);
         backoff_fail(&backoff, 0, random);
         poll(&(struct pollfd){.fd = daemon->signal_fd, .events = POLLIN}, 1, (int)backoff.until_ms);
     }
@@ -83,7 +85,8 @@ static bool work(Daemon *daemon, Session *session, GError **error) {
 bool daemon_run(const Settings *settings, DaemonMode mode, Log *log, GError **error) {
     Daemon daemon = {
         .settings = settings, .mode = mode, .log = log, .signal_fd = signals_take_over()};
-    bool sound = true;
+    g_autoptr(Monitor) monitor = daemon.monitor = monitor_new(settings, log, error);
+    bool sound = monitor != NULL;
     while (sound && !daemon.stopping && !daemon.drained) {
         g_autoptr(Session) session = await_session(&daemon, error);
         daemon.started = true;

@@ -50,13 +50,20 @@ static const StateLimit *absorb(Pending *pending, State *other) {
 }
 
 bool pending_absorb(Pending *pending, State *other) {
+    for (int tier = state_top_tier(other) - 1; tier >= 0; tier--) {
+        pending->held_back += pending->statuses[tier];
+        pending->statuses[tier] = 0;
+    }
     return !absorb(pending, other);
 }
 
 void pending_add(Pending *pending, Record *record, State *said) {
     g_queue_push_tail_link(&pending->records, &record->held);
     *pending->total += record->footprint;
-    if (!pending->overflowed && !pending_absorb(pending, said))
+    int tier = state_top_tier(said);
+    if (tier >= 0)
+        ++*(tier < state_top_tier(pending->state) ? &pending->held_back : &pending->statuses[tier]);
+    if (!pending->overflowed && absorb(pending, said))
         pending->overflowed = pending->must_read = true;
 }
 
@@ -118,6 +125,8 @@ void pending_adopt(Pending *pending, State *stored, Revision revision, EventRead
 GQueue pending_acknowledge(Pending *pending, Revision revision, PendingRefuse *refuse_record,
                            void *context) {
     pending->revision = revision;
+    pending->held_back = 0;
+    memset(pending->statuses, 0, sizeof pending->statuses);
     GQueue carried = G_QUEUE_INIT;
     for (; pending->carried > 0; pending->carried--) {
         Record *record = release(pending, g_queue_pop_head_link(&pending->records)->data);

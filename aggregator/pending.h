@@ -31,6 +31,10 @@ typedef struct {
     // because a conflict or a failover can still make room for them.
     GQueue misfits;
 
+    // Since the last write: the records whose status came after a higher one, and the others by
+    // tier, which may yet turn out to have.
+    guint held_back, statuses[TIER_COUNT];
+
     int64_t due_ms;
     uint64_t arrival; // how many joined the lanes before it
     GList link;       // its place in a queue, unless it is in flight

@@ -73,7 +73,8 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
     pipeline->operations =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pending_free);
     pipeline->lanes = lanes_new(plan->generation->count, plan->random);
-    pipeline->cache = cache_new(plan->cache, plan->generation, plan->random, plan->log);
+    pipeline->cache =
+        cache_new(plan->cache, plan->generation, plan->random, plan->log, plan->metrics);
     pipeline->letters =
         outbox_new(plan->letters, settings_text(plan->settings, SETTING_KAFKA_DEAD_TOPIC),
                    "dead_letter_retry", plan->random, plan->log);
@@ -82,6 +83,9 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
     pipeline->changes =
         outbox_new(plan->changes, pipeline->origin.topic, "change_retry", plan->random, plan->log);
     pipeline->unknown_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < plan->generation->count; i++)
+        metrics_add(plan->metrics, METRIC_INDEX_ERRORS, LABELS(plan->generation->indices[i].name),
+                    0);
     return pipeline;
 }
 
@@ -108,17 +112,21 @@ void pipeline_free(Pipeline *pipeline) {
 static void refuse_record(void *context, Record *record, const Refusal *refusal) {
     Pipeline *pipeline = context;
     pipeline->counters.refused++;
+    g_autofree char *reason = g_strconcat(refusal->member, ": ", refusal->reason, NULL);
+    metrics_add(pipeline->plan.metrics, METRIC_DEAD_LETTERS, LABELS(reason), 1);
     outbox_add_letter(pipeline->letters, record, refusal);
 }
 
 static void note_unknown_members(Pipeline *pipeline, const Record *record, const GPtrArray *names) {
     pipeline->counters.unknown_members += names->len;
-    for (guint i = 0;
-         i < names->len && g_hash_table_size(pipeline->unknown_names) < MOST_UNKNOWN_NAMES; i++)
-        if (g_hash_table_add(pipeline->unknown_names, g_strdup(names->pdata[i])))
+    for (guint i = 0; i < names->len; i++) {
+        metrics_add(pipeline->plan.metrics, METRIC_UNKNOWN_MEMBERS, LABELS(names->pdata[i]), 1);
+        if (g_hash_table_size(pipeline->unknown_names) < MOST_UNKNOWN_NAMES &&
+            g_hash_table_add(pipeline->unknown_names, g_strdup(names->pdata[i])))
             log_write(pipeline->plan.log, LOG_INFO, "unknown_member",
                       "ignoring the member %s, first seen in %s", (const char *)names->pdata[i],
                       record->topic);
+    }
 }
 
 // Operations fall due together, on a beat. If each had its own moment, a mere trickle would keep
@@ -145,13 +153,15 @@ static Pending *find_operation(Pipeline *pipeline, OperationKey key, int64_t now
 static void take_event(Pipeline *pipeline, Record *record, int64_t now_ms) {
     pipeline->counters.records++;
     Refusal refusal;
-    const Event *event = event_read(pipeline->reader, record->value.data, record->value.size,
-                                    letter_first_received_ms(record), &refusal);
+    const Event *event =
+        event_read_from(pipeline->reader, record->topic, record->value.data, record->value.size,
+                        letter_first_received_ms(record), &refusal);
     if (!event) {
         refuse_record(pipeline, record, &refusal);
         return;
     }
     note_unknown_members(pipeline, record, event->unknown);
+    pipeline->counters.empty += !event->state;
     if (event->state)
         pending_add(find_operation(pipeline, event->key, now_ms), record, event->state);
     else
@@ -223,6 +233,7 @@ int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush) {
 // For trouble with one document, which no record is to blame for and which must not be written
 // over.
 static void park(Pipeline *pipeline, Pending *pending, const char *trouble, int64_t now_ms) {
+    pipeline->counters.stuck++;
     log_write(pipeline->plan.log, LOG_ERROR, "document_stuck", "%s in %s: %s; its events wait",
               pending->id, pipeline->plan.generation->indices[pending->index].name, trouble);
     lanes_park(pipeline->lanes, pending, now_ms);
@@ -243,6 +254,8 @@ static void adopt(Pipeline *pipeline, Pending *pending, const BulkItem *item, in
 
 static void acknowledge(Pipeline *pipeline, Pending *pending, Revision revision, Bytes document) {
     pipeline->counters.writes++;
+    pipeline->counters.written += pending->carried;
+    pipeline->counters.held_back += pending->held_back;
     pipeline->rejected_in_a_row = 0;
     GQueue carried = pending_acknowledge(pending, revision, refuse_record, pipeline);
     if (pipeline->plan.changes.send) {
@@ -258,6 +271,7 @@ static void acknowledge(Pipeline *pipeline, Pending *pending, Revision revision,
 typedef struct {
     GPtrArray *written;
     bool failed[BUCKET_COUNT]; // by index
+    bool timed[BUCKET_COUNT];
     Answer answer;
 } Tally;
 
@@ -267,6 +281,11 @@ static void settle(const Flight *flight, guint place, const BulkItem *item, Tall
     Pending *pending = flight->batch.operations->pdata[place];
     const char *body = g_bytes_get_data(flight->body, NULL);
     Span span = flight->documents[place];
+    const char *index = pipeline->plan.generation->indices[pending->index].name;
+    if (flight->batch.kind == BULK_WRITE && !tally->timed[pending->index])
+        metrics_add(pipeline->plan.metrics, METRIC_WRITE_SECONDS, LABELS(index),
+                    (double)tally->answer.took_ms / 1000);
+    tally->timed[pending->index] = true;
     switch (item->outcome) {
     case ITEM_WRITTEN:
         acknowledge(pipeline, pending, item->revision, (Bytes){body + span.start, span.size});
@@ -294,9 +313,10 @@ static void settle(const Flight *flight, guint place, const BulkItem *item, Tall
         break;
     case ITEM_FAILED:
         pipeline->counters.retries++;
+        metrics_add(pipeline->plan.metrics, METRIC_INDEX_ERRORS, LABELS(index), 1);
         if (!tally->failed[pending->index])
-            log_write(pipeline->plan.log, LOG_WARN, "index_retry", "%s: %s; backing off",
-                      pipeline->plan.generation->indices[pending->index].name, item->cause);
+            log_write(pipeline->plan.log, LOG_WARN, "index_retry", "%s: %s; backing off", index,
+                      item->cause);
         tally->failed[pending->index] = true;
         tally->answer.overloaded |= item->overloaded;
         break;

@@ -6,6 +6,7 @@
 
 #include "aggregator/cache.h"
 #include "aggregator/outbox.h"
+#include "common/metrics.h"
 
 typedef struct {
     void *context;
@@ -22,27 +23,19 @@ typedef struct {
     const Dialect *dialect;
     GRand *random;
     Log *log;
+    Metrics *metrics; // may be NULL; it gets those that have labels, and the counters have the rest
     EnginePort engine;
     CachePort cache;
     TopicPort letters;
     TopicPort changes; // all zeros for none
 } PipelinePlan;
 
-// X(name, help)
-#define PIPELINE_COUNTERS(X)                                                                       \
-    X(records, "records read")                                                                     \
-    X(refused, "of those, sent to the dead-letter topic")                                          \
-    X(unknown_members, "members that were ignored")                                                \
-    X(writes, "document writes that were acknowledged")                                            \
-    X(conflicts, "writes that met another version than the expected one")                          \
-    X(reads, "documents read to merge with")                                                       \
-    X(splits, "requests that were too large, and were sent again in parts")                        \
-    X(retries, "writes and reads that failed, and were tried again")
-
+// metrics.def says what most of them mean.
 typedef struct {
-#define COUNTER_MEMBER(name, help) uint64_t name;
-    PIPELINE_COUNTERS(COUNTER_MEMBER)
-#undef COUNTER_MEMBER
+    uint64_t records, written, refused, empty;
+    uint64_t unknown_members, held_back;
+    uint64_t writes, conflicts, reads, retries, stuck;
+    uint64_t splits; // requests that were too large, and were sent again in parts
 } PipelineCounters;
 
 typedef struct Pipeline Pipeline;

@@ -1,12 +1,11 @@
 #include "aggregator/redis.h"
 
-#include <hiredis/hiredis.h>
+#include "aggregator/redis_link.h"
+
 #include <string.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(redisReply, freeReplyObject)
-
 // Keeps one script short, because Redis serves nobody else while it runs.
-enum { SWAPS_PER_SCRIPT = 256, DEFAULT_PORT = 6379 };
+enum { SWAPS_PER_SCRIPT = 256 };
 
 // ARGV is the time to live, then a tag and a value for each key. The result is a place and an entry
 // for each swap that was not made. MGET reads a key of another type as missing, and SET replaces
@@ -24,75 +23,39 @@ static const char swap_script[] = "local lost = {}\n"
 G_STATIC_ASSERT(sizeof(((CacheTag *)NULL)->bytes) == 11);
 
 struct Redis {
-    GUri *url; // NULL if Redis is off
-    char *shown_url;
-    char *ttl_s;
-    struct timeval timeout;
+    const Settings *settings;
+    bool on;
     redisContext *connection;
 };
 
 Redis *redis_new(const Settings *settings) {
-    Redis *redis = g_new0(Redis, 1);
-    int64_t timeout_ms = settings_integer(settings, SETTING_REDIS_TIMEOUT_MS);
-    redis->url =
-        g_uri_parse(settings_text(settings, SETTING_REDIS_URL), G_URI_FLAGS_HAS_PASSWORD, NULL);
-    redis->shown_url = settings_without_secret(settings, SETTING_REDIS_URL);
-    redis->ttl_s = g_strdup(settings_text(settings, SETTING_REDIS_TTL_S));
-    redis->timeout = (struct timeval){timeout_ms / 1000, timeout_ms % 1000 * 1000};
+    Redis *redis = g_new(Redis, 1);
+    *redis =
+        (Redis){settings, !g_str_equal(settings_text(settings, SETTING_REDIS_URL), "off"), NULL};
     return redis;
 }
 
 void redis_free(Redis *redis) {
     g_clear_pointer(&redis->connection, redisFree);
-    g_clear_pointer(&redis->url, g_uri_unref);
-    g_free(redis->shown_url);
-    g_free(redis->ttl_s);
     g_free(redis);
 }
 
 static bool fail(const Redis *redis, const char *cause, GError **error) {
+    g_autofree char *url = settings_without_secret(redis->settings, SETTING_REDIS_URL);
     return error_set(error, ERROR_UNAVAILABLE,
-                     "cannot use Redis at %s: %s; check redis.url and the server", redis->shown_url,
-                     cause);
+                     "cannot use Redis at %s: %s; check redis.url and the server", url, cause);
 }
 
 static redisReply *next_reply(Redis *redis, GError **error) {
-    void *received = NULL;
-    redisGetReply(redis->connection, &received);
-    g_autoptr(redisReply) reply = received;
-    if (reply && reply->type != REDIS_REPLY_ERROR)
-        return g_steal_pointer(&reply);
-    // Only an error's first sentence is repeated: an unknown command's arguments follow a comma.
-    g_autofree char *cause = reply ? g_strndup(reply->str, strcspn(reply->str, ",")) : NULL;
-    fail(redis, reply ? cause : redis->connection->errstr, error);
-    return NULL;
-}
-
-static bool succeeds(Redis *redis, GError **error) {
-    g_autoptr(redisReply) reply = next_reply(redis, error);
-    return reply != NULL;
+    g_autoptr(GError) cause = NULL;
+    redisReply *reply = redis_link_reply(redis->connection, &cause);
+    return reply || fail(redis, cause->message, error) ? reply : NULL;
 }
 
 static bool open_connection(Redis *redis, GError **error) {
-    int port = g_uri_get_port(redis->url);
-    redisContext *connection = redis->connection = redisConnectWithTimeout(
-        g_uri_get_host(redis->url), port < 0 ? DEFAULT_PORT : port, redis->timeout);
-    if (connection->err || redisSetTimeout(connection, redis->timeout) != REDIS_OK)
-        return fail(redis, connection->errstr, error);
-
-    const char *user = g_uri_get_user(redis->url);
-    const char *password = g_uri_get_password(redis->url);
-    const char *path = g_uri_get_path(redis->url);
-    if (password && *user)
-        redisAppendCommand(connection, "AUTH %s %s", user, password);
-    else if (user)
-        redisAppendCommand(connection, "AUTH %s", password ? password : user);
-    if (user && !succeeds(redis, error))
-        return false;
-    if (strlen(path) <= 1)
-        return true;
-    redisAppendCommand(connection, "SELECT %s", path + 1);
-    return succeeds(redis, error);
+    g_autoptr(GError) cause = NULL;
+    redis->connection = redis_link_open(redis->settings, &cause);
+    return redis->connection || fail(redis, cause->message, error);
 }
 
 typedef struct {
@@ -118,7 +81,7 @@ static bool run_script(Redis *redis, Swap *swaps, size_t count, GError **error) 
     add_string(&command, key_count);
     for (size_t i = 0; i < count; i++)
         add_string(&command, swaps[i].key);
-    add_string(&command, redis->ttl_s);
+    add_string(&command, settings_text(redis->settings, SETTING_REDIS_TTL_S));
     for (size_t i = 0; i < count; i++) {
         add_bytes(&command, swaps[i].expected.bytes, swaps[i].expected.size);
         add_bytes(&command, swaps[i].value->str, swaps[i].value->len);
@@ -179,12 +142,12 @@ static bool swap_all(void *redis, Swap *swaps, size_t count, GError **error) {
 }
 
 CachePort redis_port(Redis *redis) {
-    return redis->url ? (CachePort){redis, look_at_all, swap_all} : (CachePort){0};
+    return redis->on ? (CachePort){redis, look_at_all, swap_all} : (CachePort){0};
 }
 
 // NULL if Redis is off or fails.
 static redisReply *try_command(Redis *redis, int count, const char **words, GError **error) {
-    bool sent = redis->url && (redis->connection || open_connection(redis, error)) &&
+    bool sent = redis->on && (redis->connection || open_connection(redis, error)) &&
                 redisAppendCommandArgv(redis->connection, count, words, NULL) == REDIS_OK;
     redisReply *reply = sent ? next_reply(redis, error) : NULL;
     if (!reply)
@@ -201,7 +164,10 @@ static bool shelf_get(void *redis, const char *key, char **value) {
 static void shelf_put(void *context, const char *key, const char *value) {
     Redis *redis = context;
     freeReplyObject(
-        try_command(redis, 5, (const char *[]){"SET", key, value, "EX", redis->ttl_s}, NULL));
+        try_command(redis, 5,
+                    (const char *[]){"SET", key, value, "EX",
+                                     settings_text(redis->settings, SETTING_REDIS_TTL_S)},
+                    NULL));
 }
 
 Shelf redis_shelf(Redis *redis) {
@@ -225,6 +191,13 @@ bool redis_evaluate(Redis *redis, const char *script, int key_count, GStrv words
     return reply->type == REDIS_REPLY_INTEGER || fail(redis, "an unexpected reply", error);
 }
 
+char *redis_describe(Redis *redis, GError **error) {
+    g_autoptr(redisReply) reply = try_command(redis, 2, (const char *[]){"INFO", "server"}, error);
+    if (reply && !reply->str)
+        fail(redis, "an unexpected reply", error);
+    return reply ? g_strdup(reply->str) : NULL;
+}
+
 static bool unlink_keys(Redis *redis, const redisReply *keys, GError **error) {
     g_autofree const char **words = g_new(const char *, keys->elements + 1);
     words[0] = "UNLINK";
@@ -237,7 +210,7 @@ static bool unlink_keys(Redis *redis, const redisReply *keys, GError **error) {
 bool redis_forget(Redis *redis, const char *generation, GError **error) {
     g_autofree char *pattern = g_strconcat(generation, "[-:]*", NULL);
     char cursor[32] = "0";
-    while (redis->url) {
+    while (redis->on) {
         g_autoptr(redisReply) found = try_command(
             redis, 6, (const char *[]){"SCAN", cursor, "MATCH", pattern, "COUNT", "1000"}, error);
         if (!found)

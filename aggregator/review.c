@@ -19,8 +19,8 @@ typedef struct {
 
 static bool judge(Review *review, const Record *original, LetterState *state, GError **error) {
     Refusal refusal;
-    const Event *event = event_read(review->reader, original->value.data, original->value.size,
-                                    original->timestamp_ms, &refusal);
+    const Event *event = event_read_from(review->reader, original->topic, original->value.data,
+                                         original->value.size, original->timestamp_ms, &refusal);
     *state = event ? LETTER_RESOLVED : LETTER_REFUSED;
     if (!event || !event->state)
         return true;

@@ -1,6 +1,9 @@
 #include "aggregator/rules.h"
 
 #include "common/setting_table.h"
+#include "common/text.h"
+
+#include <string.h>
 
 static bool refuse_entry(const char *section, const char *key, const char *reason, GError **error) {
     return error_set(error, ERROR_USAGE, "[%s] %s: %s", section, key, reason);
@@ -9,6 +12,22 @@ static bool refuse_entry(const char *section, const char *key, const char *reaso
 static const SectionId sections[ALIAS_KINDS] = {[ALIAS_STATUS] = SECTION_STATUS_ALIASES,
                                                 [ALIAS_DIRECTION] = SECTION_DIRECTION_ALIASES,
                                                 [ALIAS_CURRENCY] = SECTION_CURRENCY_ALIASES};
+
+static const SectionId deed_sections[DEEDS] = {SECTION_PUBLISHERS, SECTION_CORRECTORS,
+                                               SECTION_ERASERS};
+
+static void add_allowed(json_object *input, const Settings *settings, SectionId section) {
+    const GPtrArray *entries = settings_section(settings, section);
+    for (guint i = 0; i < entries->len; i++) {
+        const SettingEntry *entry = entries->pdata[i];
+        g_autofree char *name = g_strjoin(".", section_table[section].name, entry->key, NULL);
+        g_autofree char *lower = g_ascii_strdown(entry->value, -1);
+        g_auto(GStrv) sources = text_list(lower);
+        text_sort(sources);
+        g_autofree char *list = g_strjoinv(",", sources);
+        json_object_object_add(input, name, json_object_new_string(list));
+    }
+}
 
 json_object *rules_input(const Settings *settings) {
     json_object *input = json_object_new_object();
@@ -26,6 +45,8 @@ json_object *rules_input(const Settings *settings) {
             json_object_object_add(input, name, json_object_new_string(ours));
         }
     }
+    for (Deed deed = 0; deed < DEEDS; deed++)
+        add_allowed(input, settings, deed_sections[deed]);
     return input;
 }
 
@@ -39,6 +60,16 @@ Dialect *rules_dialect(const Settings *settings, GError **error) {
             const char *reason = dialect_add_alias(dialect, kind, entry->key, entry->value);
             if (reason &&
                 !refuse_entry(section_table[sections[kind]].name, entry->key, reason, error))
+                return NULL;
+        }
+    }
+    for (Deed deed = 0; deed < DEEDS; deed++) {
+        const GPtrArray *entries = settings_section(settings, deed_sections[deed]);
+        for (guint i = 0; i < entries->len; i++) {
+            const SettingEntry *entry = entries->pdata[i];
+            const char *reason = dialect_allow(dialect, deed, entry->key, entry->value);
+            if (reason &&
+                !refuse_entry(section_table[deed_sections[deed]].name, entry->key, reason, error))
                 return NULL;
         }
     }
@@ -82,4 +113,52 @@ bool rules_priorities_differ(const Settings *settings, const Generation *generat
     g_autoptr(json_object) given = rules_priorities_json(settings);
     return json_object_object_length(given) > 0 &&
            !json_object_equal(given, generation->priorities);
+}
+
+static bool is_list(const char *name) {
+    return g_str_has_prefix(name, "allow.");
+}
+
+// NULL for everyone.
+static GStrv allowed_by(json_object *input, Deed deed, const char *topic) {
+    g_autofree char *section = g_strconcat(section_table[deed_sections[deed]].name, ".", NULL);
+    const char *list = NULL;
+    json_object_object_foreach(input, name, value) {
+        if (!g_str_has_prefix(name, section) || !json_string(value))
+            continue;
+        if (g_str_equal(name + strlen(section), topic))
+            return text_list(json_string(value));
+        if (g_str_equal(name + strlen(section), "default"))
+            list = json_string(value);
+        list = list ? list : "";
+    }
+    return list ? text_list(list) : NULL;
+}
+
+bool rules_input_narrows(json_object *before, json_object *after, GStrv topics) {
+    bool narrows = false;
+    json_object_object_foreach(before, name, value) {
+        narrows |= !is_list(name) && !json_object_equal(value, json_member(after, name));
+    }
+    for (char **topic = topics; *topic; topic++)
+        for (Deed deed = 0; deed < DEEDS; deed++) {
+            g_auto(GStrv) had = allowed_by(before, deed, *topic),
+                          has = allowed_by(after, deed, *topic);
+            narrows |= has && !had;
+            for (char **source = had; has && source && *source; source++)
+                narrows |= !g_strv_contains((const char *const *)has, *source);
+        }
+    return narrows;
+}
+
+bool rules_check_lists(const Settings *settings, json_object *recorded, GError **error) {
+    g_autoptr(json_object) input = rules_input(settings);
+    json_object_object_foreach(recorded, name, value) {
+        if (value && is_list(name) && !json_member(input, name))
+            return error_set(error, ERROR_USAGE,
+                             "the feed has %s on record, and these settings lack it; add it, or "
+                             "drop it for good with `opfeed init`",
+                             name);
+    }
+    return true;
 }

@@ -20,3 +20,10 @@ Priorities *rules_priorities_of(const Generation *generation, GError **error);
 
 // Whether the settings give priorities, and they are not the generation's.
 bool rules_priorities_differ(const Settings *settings, const Generation *generation);
+
+// These take what rules_input gives. The first says whether an event of the topics that `before`
+// reads could be refused, or read otherwise, by `after`.
+bool rules_input_narrows(json_object *before, json_object *after, GStrv topics);
+
+// Fails if the settings lack a list of allowed sources that is on record.
+bool rules_check_lists(const Settings *settings, json_object *recorded, GError **error);

@@ -2,6 +2,8 @@
 
 #include "aggregator/assumptions.h"
 #include "aggregator/engine.h"
+#include "aggregator/lag.h"
+#include "aggregator/pulse.h"
 #include "aggregator/redis.h"
 #include "aggregator/rules.h"
 #include "aggregator/stream/consumer.h"
@@ -15,13 +17,16 @@
 enum {
     RECORDS_PER_TURN = 500,
     LONGEST_WAIT_MS = 50,
+    PULSE_EVERY_MS = 100,
     LOOK_EVERY_MS = 3000,
     GLANCE_EVERY_MS = 100,  // at the aliases, while writes fail or a switch is under way
     LOOK_TIMEOUT_MS = 2000, // the pipeline stands still meanwhile
 };
 
 struct Session {
+    const Settings *settings;
     Log *log;
+    Monitor *monitor;
     Elastic *elastic;
     Generation *generation;
     Priorities *priorities;
@@ -39,6 +44,9 @@ struct Session {
     int64_t glance_ms;
     uint64_t retries_seen;
     bool outdated;
+    int64_t seen_live_ms;
+    int64_t pulse_ms;
+    PipelineCounters told; // to the monitor
 };
 
 static void on_delivery(G_GNUC_UNUSED void *context, void *ticket, Delivery delivery,
@@ -60,7 +68,7 @@ static bool find_generation(Session *session, const Settings *settings, GError *
                         MIN(settings_integer(settings, SETTING_ELASTIC_TIMEOUT_MS), 10000));
     session->generation =
         catalog_find_live(session->elastic, settings_text(settings, SETTING_PREFIX), error);
-    return session->generation &&
+    return session->generation && rules_check_lists(settings, session->generation->input, error) &&
            (session->priorities = rules_priorities_of(session->generation, error)) &&
            (session->dialect = rules_dialect(settings, error));
 }
@@ -101,7 +109,7 @@ static bool start_producers(Session *session, const Settings *settings, GError *
 
 static bool start_pipeline(Session *session, const Settings *settings, GError **error) {
     session->random = g_rand_new();
-    session->http = http_new(settings_text(settings, SETTING_ELASTIC_URL));
+    session->http = elastic_connect(settings);
     session->redis = redis_new(settings);
     session->pipeline = pipeline_new(&(PipelinePlan){.settings = settings,
                                                      .generation = session->generation,
@@ -109,6 +117,7 @@ static bool start_pipeline(Session *session, const Settings *settings, GError **
                                                      .dialect = session->dialect,
                                                      .random = session->random,
                                                      .log = session->log,
+                                                     .metrics = monitor_metrics(session->monitor),
                                                      .engine = engine_port_of(session->http),
                                                      .cache = redis_port(session->redis),
                                                      .letters = port_of(session->letters),
@@ -118,9 +127,9 @@ static bool start_pipeline(Session *session, const Settings *settings, GError **
     return session->consumer != NULL;
 }
 
-Session *session_open(const Settings *settings, Log *log, GError **error) {
-    g_autoptr(Session) session = g_new0(Session, 1);
-    session->log = log;
+Session *session_open(const Settings *settings, Log *log, Monitor *monitor, GError **error) {
+    g_autoptr(Session) session = g_new(Session, 1);
+    *session = (Session){.settings = settings, .log = log, .monitor = monitor};
     session->watch.patience_ms = settings_integer(settings, SETTING_RUN_SWITCH_MS);
     if (!find_generation(session, settings, error) || !find_topics(session, settings, error) ||
         !start_producers(session, settings, error))
@@ -132,6 +141,9 @@ Session *session_open(const Settings *settings, Log *log, GError **error) {
                       session->elastic, log);
     if (!start_pipeline(session, settings, error))
         return NULL;
+    lag_watch(monitor, settings, session->generation->name,
+              (const char *const *)session->generation->topics);
+    session->seen_live_ms = clock_now_ms();
     session->look_ms = clock_now_ms() + LOOK_EVERY_MS / 3;
     log_write(log, LOG_INFO, "started", "writing %s, %u indices, from %s",
               session->generation->name, session->generation->count,
@@ -139,19 +151,20 @@ Session *session_open(const Settings *settings, Log *log, GError **error) {
     return g_steal_pointer(&session);
 }
 
-static void log_counters(const Session *session) {
-    const PipelineCounters *counters = pipeline_counters(session->pipeline);
-    g_autoptr(GString) text = g_string_new(NULL);
-#define APPEND_COUNTER(name, help)                                                                 \
-    g_string_append_printf(text, " " #name "=%" PRIu64, counters->name);
-    PIPELINE_COUNTERS(APPEND_COUNTER)
-#undef APPEND_COUNTER
-    log_write(session->log, LOG_INFO, "totals", "%s", text->str + 1);
+static void close_accounts(Session *session) {
+    const PipelineCounters *all = pipeline_counters(session->pipeline);
+    log_write(session->log, LOG_INFO, "totals",
+              "records=%" PRIu64 " refused=%" PRIu64 " unknown_members=%" PRIu64 " writes=%" PRIu64
+              " conflicts=%" PRIu64 " reads=%" PRIu64 " splits=%" PRIu64 " retries=%" PRIu64,
+              all->records, all->refused, all->unknown_members, all->writes, all->conflicts,
+              all->reads, all->splits, all->retries);
+    pulse_count(monitor_metrics(session->monitor), all, &session->told);
+    pulse_abandon(monitor_metrics(session->monitor));
 }
 
 void session_close(Session *session) {
     if (session->consumer)
-        log_counters(session);
+        close_accounts(session);
     g_clear_pointer(&session->consumer, consumer_free);
     g_clear_pointer(&session->http, http_free);
     g_clear_pointer(&session->letters, producer_free);
@@ -191,6 +204,8 @@ static void glance(Session *session) {
     g_autoptr(Generation) live =
         catalog_find_live(session->elastic, session->generation->prefix, NULL);
     WatchVerdict verdict = watch_judge(&session->watch, session->generation, live, clock_now_ms());
+    if (live)
+        session->seen_live_ms = clock_now_ms();
     if (verdict == WATCH_THAW)
         thaw(session, live);
     session->outdated |= verdict == WATCH_RESTART;
@@ -213,10 +228,25 @@ static void look_around(Session *session) {
     session->look_ms = clock_now_ms() + LOOK_EVERY_MS;
 }
 
+static void report(Session *session) {
+    const Settings *settings = session->settings;
+    Metrics *metrics = monitor_metrics(session->monitor);
+    pulse_count(metrics, pipeline_counters(session->pipeline), &session->told);
+    const char *trouble = pulse_judge(metrics, settings, session->consumer,
+                                      settings_integer(settings, SETTING_RUN_LINGER_MS));
+    if (clock_now_ms() - session->seen_live_ms >
+        1000 * settings_integer(settings, SETTING_METRICS_STALL_S))
+        trouble = "the engine does not answer, or has no live generation";
+    monitor_report(session->monitor, trouble);
+    session->pulse_ms = clock_now_ms() + PULSE_EVERY_MS;
+}
+
 bool session_turn(Session *session, TurnMode mode, int wake_fd, GError **error) {
     if (mode == TURN_READ)
         look_around(session);
     consumer_serve(session->consumer);
+    if (clock_now_ms() >= session->pulse_ms)
+        report(session);
     producer_poll(session->letters);
     if (session->changes)
         producer_poll(session->changes);

@@ -3,11 +3,12 @@
 
 #include "aggregator/pipeline.h"
 #include "aggregator/stream/history.h"
+#include "common/monitor.h"
 
 typedef struct Session Session;
 
-// Finds the live generation and joins its group. `settings` and `log` outlive the session.
-Session *session_open(const Settings *settings, Log *log, GError **error);
+// Finds the live generation and joins its group. Its arguments outlive the session.
+Session *session_open(const Settings *settings, Log *log, Monitor *monitor, GError **error);
 
 // Commits what is finished and leaves the group. The rest stays in Kafka for the next reader.
 void session_close(Session *session);

@@ -8,8 +8,9 @@ struct Http {
     char *base_url;
     CURLM *multi;
     GQueue transfers;
-    char *signer, *key, *secret; // NULL unless requests are signed
+    HttpAccess access;
     HttpReply answer;
+    char answer_failure[CURL_ERROR_SIZE];
     GString *answer_body; // NULL until http_call has its reply
 };
 
@@ -21,13 +22,15 @@ typedef struct {
     GString *received;
     HttpDone *done;
     void *context;
+    char failure[CURL_ERROR_SIZE];
 } Transfer;
 
-Http *http_new(const char *base_url) {
+Http *http_new(const char *base_url, const HttpAccess *access) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     Http *http = g_new0(Http, 1);
     http->base_url =
         g_strndup(base_url, strlen(base_url) - (g_str_has_suffix(base_url, "/") ? 1 : 0));
+    http->access = *access;
     http->multi = curl_multi_init();
     return http;
 }
@@ -48,9 +51,6 @@ void http_free(Http *http) {
     curl_multi_cleanup(http->multi);
     if (http->answer_body)
         g_string_free(http->answer_body, TRUE);
-    g_free(http->signer);
-    g_free(http->key);
-    g_free(http->secret);
     g_free(http->base_url);
     g_free(http);
     curl_global_cleanup();
@@ -74,21 +74,35 @@ static void attach_body(Transfer *transfer, const HttpRequest *request) {
     curl_easy_setopt(transfer->easy, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
 }
 
-void http_sign_for_s3(Http *http, const char *region, const char *key, const char *secret) {
-    http->signer = g_strconcat("aws:amz:", region, ":s3", NULL);
-    http->key = g_strdup(key);
-    http->secret = g_strdup(secret);
+static bool is_used(const char *text) {
+    return text && *text;
 }
 
-static void sign(const Http *http, Transfer *transfer) {
-    g_autofree char *digest = transfer->sent
-                                  ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, transfer->sent)
-                                  : g_compute_checksum_for_string(G_CHECKSUM_SHA256, "", 0);
-    g_autofree char *header = g_strconcat("x-amz-content-sha256: ", digest, NULL);
-    transfer->headers = curl_slist_append(transfer->headers, header);
-    curl_easy_setopt(transfer->easy, CURLOPT_AWS_SIGV4, http->signer);
-    curl_easy_setopt(transfer->easy, CURLOPT_USERNAME, http->key);
-    curl_easy_setopt(transfer->easy, CURLOPT_PASSWORD, http->secret);
+static void secure(const HttpAccess *access, CURL *easy) {
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (is_used(access->ca_file)) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, access->ca_file);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+    if (is_used(access->certificate_file)) {
+        curl_easy_setopt(easy, CURLOPT_SSLCERT, access->certificate_file);
+        curl_easy_setopt(easy, CURLOPT_SSLKEY, access->key_file);
+    }
+}
+
+static void authorize(const HttpAccess *access, Transfer *transfer, const char *method,
+                      const char *url) {
+    if (is_used(access->user)) {
+        curl_easy_setopt(transfer->easy, CURLOPT_USERNAME, access->user);
+        curl_easy_setopt(transfer->easy, CURLOPT_PASSWORD, access->password);
+    } else if (is_used(access->api_key)) {
+        g_autofree char *header = g_strconcat("Authorization: ApiKey ", access->api_key, NULL);
+        transfer->headers = curl_slist_append(transfer->headers, header);
+    } else if (is_used(access->signer.key)) {
+        g_auto(GStrv) headers = sigv4_headers(&access->signer, method, url, transfer->sent);
+        for (char **header = headers; *header; header++)
+            transfer->headers = curl_slist_append(transfer->headers, *header);
+    }
 }
 
 void http_start(Http *http, const HttpRequest *request, HttpDone *done, void *context) {
@@ -108,12 +122,12 @@ void http_start(Http *http, const HttpRequest *request, HttpDone *done, void *co
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer->received);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->failure);
     if (request->body)
         attach_body(transfer, request);
-    if (http->signer)
-        sign(http, transfer);
-    else // libcurl would sign this header, although it only turns another off
-        transfer->headers = curl_slist_append(transfer->headers, "Expect:");
+    secure(&http->access, easy);
+    authorize(&http->access, transfer, request->method, url);
+    transfer->headers = curl_slist_append(transfer->headers, "Expect:");
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
     g_queue_push_tail_link(&http->transfers, &transfer->link);
     curl_multi_add_handle(http->multi, easy);
@@ -127,7 +141,8 @@ static void conclude(Http *http, CURL *easy, CURLcode result) {
     // A server that refuses a request may hang up before it has all been sent.
     bool answered = result == CURLE_OK || status >= 400;
     HttpReply reply = {.status = answered ? (int)status : 0,
-                       .failure = curl_easy_strerror(result),
+                       .failure =
+                           *transfer->failure ? transfer->failure : curl_easy_strerror(result),
                        .oversized = result == CURLE_WRITE_ERROR,
                        .body = transfer->received->str,
                        .size = transfer->received->len};
@@ -154,6 +169,8 @@ static void keep_answer(void *context, const HttpReply *reply) {
     http->answer_body = g_string_new_len(reply->body, (gssize)reply->size);
     http->answer = *reply;
     http->answer.body = http->answer_body->str;
+    g_strlcpy(http->answer_failure, reply->failure, sizeof http->answer_failure);
+    http->answer.failure = http->answer_failure;
 }
 
 HttpReply http_call(Http *http, const HttpRequest *request) {

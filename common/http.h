@@ -1,7 +1,8 @@
 // Requests to one HTTP server, several at a time, on the calling thread.
 #pragma once
 
-#include <glib.h>
+#include "common/sigv4.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,15 +27,19 @@ typedef struct {
 // The reply lasts until the callback returns.
 typedef void HttpDone(void *context, const HttpReply *reply);
 
-Http *http_new(const char *base_url);
+// Its strings outlive the Http. Each is NULL or "" if it is not used.
+typedef struct {
+    const char *ca_file, *certificate_file, *key_file;
+    const char *user, *password;
+    const char *api_key;
+    Signer signer;
+} HttpAccess;
+
+Http *http_new(const char *base_url, const HttpAccess *access);
 
 // Abandons the requests under way, without calling them back.
 void http_free(Http *http);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Http, http_free)
-
-// Signs every request from now on, as S3 wants (AWS Signature Version 4). A request's query must
-// then be sorted by name and escaped, because libcurl before 8.3 signs it as it stands.
-void http_sign_for_s3(Http *http, const char *region, const char *key, const char *secret);
 
 // `done` is called once, from a later http_wait.
 void http_start(Http *http, const HttpRequest *request, HttpDone *done, void *context);

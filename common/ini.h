@@ -7,3 +7,6 @@
 #define INI_TOP_SECTION "opfeed"
 
 GKeyFile *ini_load(const char *path, GError **error);
+
+// A UTF-8 file's text, without a byte-order mark. `setting` is where its path came from.
+char *ini_read_text(const char *path, const char *setting, GError **error);

@@ -50,6 +50,14 @@ static bool is_address(const char *value) {
            g_ascii_string_to_unsigned(strrchr(value, ':') + 1, 10, 0, G_MAXUINT16, NULL, NULL);
 }
 
+static bool are_addresses(const char *value) {
+    g_auto(GStrv) items = text_list(value);
+    for (char **item = items; *item; item++)
+        if (!is_address(*item))
+            return false;
+    return items[0] != NULL;
+}
+
 static char *unless(bool accepted, const char *objection) {
     return accepted ? NULL : g_strdup(objection);
 }
@@ -79,14 +87,18 @@ char *setting_objection(const Setting *setting, const char *value) {
                       "a URL such as http://127.0.0.1:9200");
     case TAKES_REDIS_URL:
         return unless(g_str_equal(value, "off") ||
-                          is_url(value, "^redis://[^/?#\\s]+(/[0-9]{0,4})?$"),
-                      "a URL such as redis://127.0.0.1:6379/0 (TLS is not supported), or off");
+                          is_url(value, "^rediss?://[^/?#\\s]+(/[0-9]{0,4})?$"),
+                      "a URL such as redis://127.0.0.1:6379/0, or off");
     case TAKES_PLACE:
         return unless(!strstr(value, "://") ||
                           is_url(value, "^https?://[^/@?#\\s]+(/[A-Za-z0-9._-]+)+/?$"),
                       "a folder, or a URL such as https://s3.example.com/BUCKET/FOLDER");
     case TAKES_ADDRESS:
-        return unless(is_address(value), "a host and a port, such as 127.0.0.1:8080 or [::1]:8080");
+        return unless((!*value && !*setting->fallback) || is_address(value),
+                      "a host and a port, such as 127.0.0.1:8080 or [::1]:8080");
+    case TAKES_ADDRESSES:
+        return unless(!*value || are_addresses(value),
+                      "hosts with their ports, separated by commas");
     case TAKES_SECRET:
     case TAKES_TEXT:
         break;

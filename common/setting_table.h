@@ -15,6 +15,7 @@ typedef enum {
     TAKES_REDIS_URL,
     TAKES_PLACE,
     TAKES_ADDRESS,
+    TAKES_ADDRESSES,
     TAKES_SECRET,
 } SettingType;
 

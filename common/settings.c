@@ -1,10 +1,14 @@
 #include "common/settings.h"
 
 #include "common/ini.h"
+#include "common/setting_checks.h"
 #include "common/setting_table.h"
 #include "common/text.h"
 
 #include <string.h>
+
+// A secret that starts thus is the path of a file that holds it.
+#define FILE_MARK "file:"
 
 struct Settings {
     char *values[SETTING_COUNT];
@@ -43,7 +47,8 @@ static bool set(Settings *settings, SettingId id, const char *value, SettingOrig
     g_autofree char *trimmed = g_strstrip(g_strdup(value));
     g_autofree char *objection = setting_objection(&setting_table[id], trimmed);
     // A URL may hold a password, so it is not repeated.
-    if (objection && (is_url(id) || setting_table[id].type == TAKES_PLACE))
+    if (objection && (is_url(id) || setting_table[id].type == TAKES_ADDRESSES ||
+                      setting_table[id].type == TAKES_PLACE))
         return error_set(error, ERROR_USAGE, "%s: %s must be %s", where, setting_table[id].name,
                          objection);
     if (objection)
@@ -103,7 +108,9 @@ static void load_section_variables(Settings *settings, SectionId id, GStrv envir
     g_autofree char *start = g_strconcat(stem, "_", NULL);
     for (char **variable = environment; *variable; variable++) {
         const char *equals = strchr(*variable, '=');
-        if (!g_str_has_prefix(*variable, start) || !equals || !equals[1])
+        // An empty variable is as none, except where it is a list that allows nobody.
+        if (!g_str_has_prefix(*variable, start) || !equals ||
+            (!equals[1] && !g_str_has_prefix(section_table[id].name, "allow.")))
             continue;
         const char *name = *variable + strlen(start);
         g_autofree char *key = g_ascii_strdown(name, equals - name);
@@ -128,7 +135,7 @@ static bool load_environment(Settings *settings, GStrv environment, GError **err
 static bool refuse_secret(const char *flag, GError **error) {
     return error_set(error, ERROR_USAGE,
                      "%s: other users can read a command line; give the secret in the settings "
-                     "file or the environment",
+                     "file, the environment, or as file:/PATH",
                      flag);
 }
 
@@ -138,7 +145,8 @@ static bool load_flags(Settings *settings, const SettingFlags *flags, GError **e
             continue;
         g_autofree char *name = setting_flag(setting_table[id].name);
         g_autofree char *flag = g_strconcat("--", name, NULL);
-        if (setting_table[id].type == TAKES_SECRET ||
+        if ((setting_table[id].type == TAKES_SECRET &&
+             !g_str_has_prefix(flags->values[id], FILE_MARK)) ||
             (is_url(id) && strchr(flags->values[id], '@')))
             return refuse_secret(flag, error);
         if (!set(settings, id, flags->values[id], FROM_FLAG, flag, error))
@@ -148,7 +156,7 @@ static bool load_flags(Settings *settings, const SettingFlags *flags, GError **e
         g_auto(GStrv) pair = g_strsplit(*property, "=", 2);
         if (g_strv_length(pair) != 2)
             return error_set(error, ERROR_USAGE, "-X takes KEY=VALUE, such as -X client.rack=a");
-        if (settings_property_is_secret(pair[0]))
+        if (settings_property_is_secret(pair[0]) && !g_str_has_prefix(pair[1], FILE_MARK))
             return refuse_secret(pair[0], error);
         add_entry(settings, SECTION_RDKAFKA, pair[0], pair[1], FROM_FLAG);
     }
@@ -166,19 +174,33 @@ static void fill_defaults(Settings *settings) {
     }
 }
 
-static bool check_topics(const Settings *settings, GError **error) {
-    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
-    const char *dead = settings->values[SETTING_KAFKA_DEAD_TOPIC];
-    const char *changes = settings_changes_topic(settings);
-    if (g_strv_contains((const char *const *)topics, dead))
-        return error_set(
-            error, ERROR_USAGE,
-            "kafka.dead_topic is also in kafka.topics, so dead letters would circle for ever");
-    if (changes &&
-        (g_strv_contains((const char *const *)topics, changes) || g_str_equal(changes, dead)))
-        return error_set(error, ERROR_USAGE,
-                         "kafka.changes_topic is also a topic of events or dead letters; give it "
-                         "one of its own, or off");
+static bool read_secret_file(char **value, const char *name, GError **error) {
+    if (!g_str_has_prefix(*value, FILE_MARK))
+        return true;
+    g_autofree char *text = ini_read_text(*value + strlen(FILE_MARK), name, error);
+    if (!text)
+        return false;
+    g_free(*value);
+    *value = g_strstrip(g_steal_pointer(&text));
+    return **value || error_set(error, ERROR_USAGE, "the file of %s is empty", name);
+}
+
+static bool read_secret_files(Settings *settings, GError **error) {
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        if (setting_table[id].type != TAKES_SECRET)
+            continue;
+        if (!read_secret_file(&settings->values[id], setting_table[id].name, error))
+            return false;
+        if (strpbrk(settings->values[id], "\r\n"))
+            return error_set(error, ERROR_USAGE, "%s must be one line", setting_table[id].name);
+    }
+    const GPtrArray *properties = settings->sections[SECTION_RDKAFKA];
+    for (guint i = 0; i < properties->len; i++) {
+        SettingEntry *entry = properties->pdata[i];
+        if (settings_property_is_secret(entry->key) &&
+            !read_secret_file(&entry->value, entry->key, error))
+            return false;
+    }
     return true;
 }
 
@@ -192,7 +214,9 @@ Settings *settings_load(const SettingFlags *flags, GStrv environment, GError **e
         !load_environment(settings, environment, error) || !load_flags(settings, flags, error))
         return NULL;
     fill_defaults(settings);
-    return check_topics(settings, error) ? g_steal_pointer(&settings) : NULL;
+    return read_secret_files(settings, error) && setting_checks_pass(settings, error)
+               ? g_steal_pointer(&settings)
+               : NULL;
 }
 
 const char *settings_text(const Settings *settings, SettingId id) {

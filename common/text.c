@@ -1,5 +1,6 @@
 #include "common/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 GStrv text_list(const char *list) {
@@ -38,4 +39,12 @@ char *text_printable(const char *text) {
         }
     }
     return g_string_free(out, FALSE);
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void text_sort(GStrv texts) {
+    qsort(texts, g_strv_length(texts), sizeof *texts, compare_texts);
 }

@@ -7,6 +7,9 @@
 // The non-blank items of a comma-separated list, trimmed, each once.
 GStrv text_list(const char *list);
 
+// By their bytes.
+void text_sort(GStrv texts);
+
 // Whether the text is 1 to `limit` ASCII letters, digits and characters of `marks`.
 bool text_is_name(const char *text, const char *marks, size_t limit);
 

@@ -39,6 +39,19 @@ need_packages() {
     apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
+# need_conda NAME=VERSION...: installs them from conda-forge, and prints their prefix.
+need_conda() {
+  local prefix=$cache/conda-${1/=/-}
+  if [[ ! -f $prefix/ready ]]; then
+    command -v micromamba >/dev/null || fail "$1 comes from conda-forge, so micromamba must be on PATH"
+    say "Installing $* in $prefix"
+    quietly micromamba create -y -p "$prefix" -c conda-forge "$@"
+    chmod -R a+rX "$prefix"
+    touch "$prefix/ready"
+  fi
+  echo "$prefix"
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
   local output

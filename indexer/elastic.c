@@ -9,9 +9,24 @@ struct Elastic {
     int status;
 };
 
+Http *elastic_connect(const Settings *settings) {
+    HttpAccess access = {.ca_file = settings_text(settings, SETTING_ELASTIC_CA_FILE),
+                         .certificate_file =
+                             settings_text(settings, SETTING_ELASTIC_CERTIFICATE_FILE),
+                         .key_file = settings_text(settings, SETTING_ELASTIC_KEY_FILE),
+                         .user = settings_text(settings, SETTING_ELASTIC_USER),
+                         .password = settings_text(settings, SETTING_ELASTIC_PASSWORD),
+                         .api_key = settings_text(settings, SETTING_ELASTIC_API_KEY),
+                         .signer = {"es", settings_text(settings, SETTING_ELASTIC_AWS_REGION),
+                                    settings_text(settings, SETTING_ELASTIC_AWS_ACCESS_KEY),
+                                    settings_text(settings, SETTING_ELASTIC_AWS_SECRET_KEY),
+                                    settings_text(settings, SETTING_ELASTIC_AWS_SESSION_TOKEN)}};
+    return http_new(settings_text(settings, SETTING_ELASTIC_URL), &access);
+}
+
 Elastic *elastic_new(const Settings *settings) {
     Elastic *elastic = g_new0(Elastic, 1);
-    elastic->http = http_new(settings_text(settings, SETTING_ELASTIC_URL));
+    elastic->http = elastic_connect(settings);
     elastic->shown_url = settings_without_secret(settings, SETTING_ELASTIC_URL);
     elastic->timeout_ms = settings_integer(settings, SETTING_ELASTIC_TIMEOUT_MS);
     return elastic;
@@ -54,8 +69,8 @@ static void explain(const Elastic *elastic, const HttpReply *answer, json_object
                   url, answer->failure);
     else if (status == 401 || status == 403)
         error_set(error, ERROR_UNAVAILABLE,
-                  "Elasticsearch at %s answered %d: %s; check the user and password in "
-                  "elastic.url, and their rights",
+                  "Elasticsearch at %s answered %d: %s; check the user and password, or the key, "
+                  "and their rights",
                   url, status, reason ? reason : "access is refused");
     else if (!reason)
         error_set(error, ERROR_UNAVAILABLE,
@@ -73,7 +88,9 @@ json_object *elastic_call(Elastic *elastic, const char *method, const char *path
     HttpReply answer = http_call(elastic->http, &request);
     g_autoptr(json_object) json = json_parse(answer.body, answer.size);
     elastic->status = answer.status;
-    if (answer.status / 100 == 2 && json_object_is_type(json, json_type_object))
+    if (answer.status / 100 == 2 &&
+        json_object_is_type(json,
+                            g_str_has_prefix(path, "/_cat/") ? json_type_array : json_type_object))
         return g_steal_pointer(&json);
     explain(elastic, &answer, json, error);
     return NULL;

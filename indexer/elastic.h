@@ -7,6 +7,8 @@
 
 typedef struct Elastic Elastic;
 
+// `settings` outlives the result of either. The first is for a caller that needs only requests.
+Http *elastic_connect(const Settings *settings);
 Elastic *elastic_new(const Settings *settings);
 void elastic_free(Elastic *elastic);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elastic, elastic_free)

@@ -173,3 +173,9 @@ bool generation_is_unchanged(const Generation *before, const Generation *now) {
             return false;
     return true;
 }
+
+const char *generation_state(const Generation *generation) {
+    if (generation_is_live(generation))
+        return "live";
+    return generation->complete && !generation_missing_index(generation) ? "ready" : "unfinished";
+}

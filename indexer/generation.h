@@ -52,6 +52,9 @@ void generation_write_meta(GString *out, const Generation *generation);
 unsigned generation_index_of(const Generation *generation, const char *organization_id);
 bool generation_is_live(const Generation *generation);
 
+// "live", "ready" or "unfinished".
+const char *generation_state(const Generation *generation);
+
 // The first of its indices that does not exist, or NULL.
 const char *generation_missing_index(const Generation *generation);
 

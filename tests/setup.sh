@@ -20,13 +20,35 @@ need_python() {
 }
 
 need_seaweedfs() {
-  local prefix=$cache/seaweedfs-4.18
-  if [[ ! -x $prefix/bin/weed ]]; then
-    command -v micromamba >/dev/null || fail "TEST_S3 needs micromamba on PATH, to install SeaweedFS"
-    say "Installing SeaweedFS in $prefix"
-    quietly micromamba create -y -p "$prefix" -c conda-forge seaweedfs=4.18
+  TEST_WEED=$(need_conda seaweedfs=4.18)/bin/weed
+  export TEST_WEED
+}
+
+# Unpacked and not installed, because the package would start a service.
+need_prometheus() {
+  local folder=$cache/prometheus
+  if [[ ! -x $folder/usr/bin/promtool ]]; then
+    mkdir -p "$folder"
+    apt-cache show prometheus >/dev/null 2>&1 || quietly apt-get update
+    (cd "$folder" && quietly apt-get download prometheus && dpkg -x prometheus_*.deb . && rm ./*.deb)
   fi
-  export TEST_WEED=$prefix/bin/weed
+  PATH=$folder/usr/bin:$PATH
+}
+
+need_scenario_tools() {
+  need_packages kcat zstd openssl chromium
+  need_python
+  need_prometheus
+}
+
+# scenarios MARKS [PYTEST_ARGUMENT...]. Most of a scenario is waiting, so several run at once.
+scenarios() {
+  if (($# > 1)); then
+    pytest -m "$1" "${@:2}"
+  else
+    pytest -m "($1) and not disruptive" --numprocesses 3 --dist loadgroup --verbose --durations 10
+    pytest -m "($1) and disruptive" --verbose
+  fi
 }
 
 # build_sanitized FOLDER [CMAKE_OPTION...]

@@ -2,10 +2,12 @@
 
 #include "aggregator/operation/money.h"
 #include "aggregator/operation/status.h"
+#include "common/text.h"
 
 struct Dialect {
     GTimeZone *zone;
     GHashTable *aliases[ALIAS_KINDS]; // their spelling, case-folded -> ours
+    GHashTable *allowed[DEEDS];       // a topic -> GStrv of sources
 };
 
 Dialect *dialect_new(GTimeZone *zone) {
@@ -13,6 +15,9 @@ Dialect *dialect_new(GTimeZone *zone) {
     dialect->zone = zone ? g_time_zone_ref(zone) : NULL;
     for (AliasKind kind = 0; kind < ALIAS_KINDS; kind++)
         dialect->aliases[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (Deed deed = 0; deed < DEEDS; deed++)
+        dialect->allowed[deed] =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
     return dialect;
 }
 
@@ -20,6 +25,8 @@ void dialect_free(Dialect *dialect) {
     g_clear_pointer(&dialect->zone, g_time_zone_unref);
     for (AliasKind kind = 0; kind < ALIAS_KINDS; kind++)
         g_hash_table_unref(dialect->aliases[kind]);
+    for (Deed deed = 0; deed < DEEDS; deed++)
+        g_hash_table_unref(dialect->allowed[deed]);
     g_free(dialect);
 }
 
@@ -45,6 +52,26 @@ const char *dialect_translate(const Dialect *dialect, AliasKind kind, const char
     g_autofree char *folded = g_utf8_casefold(text, -1);
     const char *ours = g_hash_table_lookup(dialect->aliases[kind], folded);
     return ours ? ours : text;
+}
+
+const char *dialect_allow(Dialect *dialect, Deed deed, const char *topic, const char *sources) {
+    g_autofree char *lower = g_ascii_strdown(sources, -1);
+    g_auto(GStrv) list = text_list(lower);
+    if (!text_is_name(topic, "._-", 249))
+        return "must be a topic, or default";
+    for (char **source = list; *source; source++)
+        if (!text_is_name(*source, "_.-", 64))
+            return "must list sources, separated by commas";
+    g_hash_table_replace(dialect->allowed[deed], g_strdup(topic), g_steal_pointer(&list));
+    return NULL;
+}
+
+bool dialect_allows(const Dialect *dialect, Deed deed, const char *topic, const char *source) {
+    if (g_hash_table_size(dialect->allowed[deed]) == 0)
+        return true;
+    const char *const *sources = g_hash_table_lookup(dialect->allowed[deed], topic);
+    sources = sources ? sources : g_hash_table_lookup(dialect->allowed[deed], "default");
+    return sources && g_strv_contains(sources, source);
 }
 
 GTimeZone *dialect_zone(const Dialect *dialect) {

@@ -1,9 +1,12 @@
-// How this bank's sources spell things: the input.timezone setting and the aliases.
+// How this bank's sources spell things, and which of them may say what: the input settings.
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef enum { ALIAS_STATUS, ALIAS_DIRECTION, ALIAS_CURRENCY, ALIAS_KINDS } AliasKind;
+
+typedef enum { DEED_PUBLISH, DEED_CORRECT, DEED_ERASE, DEEDS } Deed;
 
 typedef struct Dialect Dialect;
 
@@ -18,6 +21,13 @@ const char *dialect_add_alias(Dialect *dialect, AliasKind kind, const char *thei
 
 // Our spelling of the text if it has an alias, or else the text itself.
 const char *dialect_translate(const Dialect *dialect, AliasKind kind, const char *text);
+
+// `topic` may be "default", and `sources` is a list, which may be empty. Returns NULL, or why it is
+// refused.
+const char *dialect_allow(Dialect *dialect, Deed deed, const char *topic, const char *sources);
+
+// Once any topic has a list for a deed, a topic that has none, and no default, allows nobody.
+bool dialect_allows(const Dialect *dialect, Deed deed, const char *topic, const char *source);
 
 GTimeZone *dialect_zone(const Dialect *dialect);
 

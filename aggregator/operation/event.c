@@ -383,3 +383,23 @@ const Event *event_read(EventReader *reader, const char *text, size_t size, int6
     const StateLimit *limit = state_limit_passed(reader->event.state);
     return !limit || check(reader, limit->member, limit->reason) ? &reader->event : NULL;
 }
+
+static bool check_deed(EventReader *reader, const char *topic, Deed deed, Special member) {
+    static const char *const reasons[DEEDS] = {
+        "is not in [allow.publish] for its topic",
+        "needs a source that is in [allow.correct] for its topic",
+        "needs a source that is in [allow.erase] for its topic"};
+    bool done = deed == DEED_PUBLISH || json_is_boolean(reader->special[member], true);
+    return !done || dialect_allows(reader->values.dialect, deed, topic, reader->stamped.source) ||
+           check_special(reader, member, reasons[deed]);
+}
+
+const Event *event_read_from(EventReader *reader, const char *topic, const char *text, size_t size,
+                             int64_t received_ms, Refusal *refusal) {
+    const Event *event = event_read(reader, text, size, received_ms, refusal);
+    return event && check_deed(reader, topic, DEED_PUBLISH, SOURCE) &&
+                   check_deed(reader, topic, DEED_CORRECT, CORRECTION) &&
+                   check_deed(reader, topic, DEED_ERASE, ERASE)
+               ? event
+               : NULL;
+}

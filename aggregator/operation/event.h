@@ -28,6 +28,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventReader, event_reader_free)
 const Event *event_read(EventReader *reader, const char *text, size_t size, int64_t received_ms,
                         Refusal *refusal);
 
+// The same for a record's event, which is also refused if its topic does not allow it.
+const Event *event_read_from(EventReader *reader, const char *topic, const char *text, size_t size,
+                             int64_t received_ms, Refusal *refusal);
+
 // Each returns NULL, or why the text cannot be such an id.
 const char *event_check_organization_id(const char *text);
 const char *event_check_operation_id(const char *text);

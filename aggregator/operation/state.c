@@ -164,3 +164,14 @@ bool state_includes(State *whole, State *part) {
 size_t state_size(const State *state) {
     return state ? g_rc_box_get_size((State *)state) : 0;
 }
+
+int state_top_tier(const State *state) {
+    int top = -1;
+    for (size_t i = 0; state && i < state->count; i++) {
+        if (state->claims[i].kind == CLAIM_CORRECTION)
+            return -1;
+        if (state->claims[i].kind == CLAIM_STATUS)
+            top = MAX(top, status_tier(state->claims[i].status));
+    }
+    return top;
+}

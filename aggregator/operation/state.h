@@ -44,5 +44,8 @@ bool state_equal(const State *a, const State *b);
 // Whether merging `part` into `whole` would change nothing.
 bool state_includes(State *whole, State *part);
 
+// The highest tier of its statuses; -1 if it has none, or has a correction.
+int state_top_tier(const State *state);
+
 // Bytes of memory.
 size_t state_size(const State *state);

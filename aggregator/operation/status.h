@@ -21,7 +21,7 @@ typedef enum {
     "scheduled, processing, on_hold, declined, cancelled, expired, posted, returned or reversed"
 
 // From this tier on, money has been booked.
-enum { TIER_SETTLED = 3 };
+enum { TIER_SETTLED = 3, TIER_COUNT = 5 };
 
 const char *status_name(Status status);
 int status_tier(Status status);

@@ -21,6 +21,8 @@ typedef struct {
     ShareState state;
     Ledger *ledger;
     int64_t stored_offset;
+    bool at_end;
+    int64_t moved_ms;
     int64_t remind_ms;
 } Share;
 
@@ -34,6 +36,9 @@ struct Consumer {
     Share *latest; // records come in runs from one partition
     GArray *headers;
     int64_t renew_ms;
+    int64_t answered_ms;
+    int64_t received_ms;
+    Partitions *any; // to ask about while it has no share
 };
 
 static void share_free(void *data) {
@@ -70,6 +75,11 @@ static void store_offsets(Consumer *consumer) {
     for (guint i = 0; i < consumer->shares->len; i++) {
         Share *share = consumer->shares->pdata[i];
         int64_t safe = ledger_safe_offset(share->ledger);
+        bool empty = !ledger_oldest(share->ledger);
+        if (safe != share->stored_offset || (empty && share->at_end))
+            share->moved_ms = clock_now_ms();
+        else if (empty) // it may wait for its turn behind the others
+            share->moved_ms = MAX(share->moved_ms, consumer->received_ms);
         if (share->state != SHARE_UNSURE && safe != share->stored_offset)
             add_position(offsets, share, safe);
     }
@@ -100,7 +110,8 @@ static void assign(Consumer *consumer, Partitions *partitions) {
                          .partition = partition->partition,
                          .state = sure ? SHARE_READING : SHARE_UNSURE,
                          .ledger = ledger_new(partition->offset),
-                         .stored_offset = RD_KAFKA_OFFSET_INVALID};
+                         .stored_offset = RD_KAFKA_OFFSET_INVALID,
+                         .moved_ms = clock_now_ms()};
         g_ptr_array_add(consumer->shares, share);
         g_autoptr(rd_kafka_queue_t) queue =
             rd_kafka_queue_get_partition(handle, share->topic, share->partition);
@@ -164,6 +175,7 @@ Consumer *consumer_new(const Settings *settings, const char *group, History *his
     rd_kafka_t *handle = kafka_handle(consumer->kafka);
     consumer->history = history;
     consumer->log = log;
+    consumer->answered_ms = clock_now_ms();
     consumer->shares = g_ptr_array_new_with_free_func(share_free);
     consumer->headers = g_array_new(FALSE, FALSE, sizeof(Header));
     consumer->records = rd_kafka_queue_new(handle);
@@ -177,6 +189,8 @@ Consumer *consumer_new(const Settings *settings, const char *group, History *his
     for (char **topic = topics; *topic; topic++)
         rd_kafka_topic_partition_list_add(subscription, *topic, RD_KAFKA_PARTITION_UA);
     rd_kafka_subscribe(handle, subscription);
+    consumer->any = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(consumer->any, topics[0], 0);
     return consumer;
 }
 
@@ -195,6 +209,7 @@ void consumer_free(Consumer *consumer) {
     kafka_free(consumer->kafka);
     close(consumer->wake_fd);
     g_ptr_array_unref(consumer->shares);
+    rd_kafka_topic_partition_list_destroy(consumer->any);
     g_array_unref(consumer->headers);
     g_free(consumer);
 }
@@ -209,7 +224,9 @@ static Record *receive(Consumer *consumer, const rd_kafka_message_t *message) {
                        : NULL;
     if (!share || share->state != SHARE_READING)
         return NULL;
+    share->at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (!message->err) {
+        consumer->received_ms = clock_now_ms();
         Record record = kafka_record(message, consumer->headers);
         return ledger_admit(share->ledger, &record);
     }
@@ -295,8 +312,12 @@ bool consumer_inspect(Consumer *consumer) {
             depth = SURVEY_EDGES;
     }
     bool sound = !rd_kafka_fatal_error(kafka_handle(consumer->kafka), NULL, 0);
-    g_autoptr(GArray) standings = history_survey(consumer->history, partitions, depth, NULL);
-    if (!standings || standings->len == 0)
+    bool idle = partitions->cnt == 0;
+    g_autoptr(GArray) standings =
+        history_survey(consumer->history, idle ? consumer->any : partitions, depth, NULL);
+    if (standings)
+        consumer->answered_ms = clock_now_ms();
+    if (!standings || idle)
         return sound;
     for (guint i = 0; i < standings->len; i++)
         sound &= inspect_share(consumer, consumer->shares->pdata[i],
@@ -304,4 +325,20 @@ bool consumer_inspect(Consumer *consumer) {
     if (clock_now_ms() >= consumer->renew_ms && history_renew(consumer->history, partitions, NULL))
         consumer->renew_ms = clock_now_ms() + RENEW_EVERY_MS;
     return sound;
+}
+
+Progress consumer_progress(const Consumer *consumer) {
+    Progress progress = {.partitions = consumer->shares->len,
+                         .moved_ms = INT64_MAX,
+                         .answered_ms = consumer->answered_ms};
+    for (guint i = 0; i < consumer->shares->len; i++) {
+        const Share *share = consumer->shares->pdata[i];
+        const Record *oldest = ledger_oldest(share->ledger);
+        if (oldest && oldest->timestamp_ms > 0 &&
+            (!progress.oldest_ms || oldest->timestamp_ms < progress.oldest_ms))
+            progress.oldest_ms = oldest->timestamp_ms;
+        progress.moved_ms = MIN(progress.moved_ms, share->moved_ms);
+        progress.stopped |= share->state != SHARE_READING;
+    }
+    return progress;
 }

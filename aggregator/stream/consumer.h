@@ -28,3 +28,13 @@ void consumer_serve(Consumer *consumer);
 // Looks for gaps and reports them; it waits for Kafka, so call it every few seconds. False if
 // reading can go on only in a new consumer: a gap was accepted, or this one has failed for good.
 bool consumer_inspect(Consumer *consumer);
+
+typedef struct {
+    unsigned partitions;
+    bool stopped;        // one of them is not being read
+    int64_t oldest_ms;   // the timestamp of the oldest unfinished record; 0 for none
+    int64_t moved_ms;    // when the slowest partition last moved its offset, or had nothing to do
+    int64_t answered_ms; // when Kafka last answered consumer_inspect
+} Progress;
+
+Progress consumer_progress(const Consumer *consumer);

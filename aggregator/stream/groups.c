@@ -19,6 +19,16 @@ GStrv group_topics(Kafka *kafka, const char *group, GError **error) {
     return g_strv_builder_end(topics);
 }
 
+int group_count_members(Kafka *kafka, const char *group, GError **error) {
+    const struct rd_kafka_group_list *list = NULL;
+    rd_kafka_resp_err_t code =
+        rd_kafka_list_groups(kafka_handle(kafka), group, &list, kafka_timeout_ms(kafka));
+    int count = list && list->group_cnt > 0 ? list->groups[0].member_cnt : 0;
+    if (list)
+        rd_kafka_group_list_destroy(list);
+    return !code || kafka_fail(kafka, code, "describe a group", error) ? count : -1;
+}
+
 bool group_delete(Kafka *kafka, const char *group, bool *found, GError **error) {
     rd_kafka_DeleteGroup_t *request = rd_kafka_DeleteGroup_new(group);
     g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(kafka_handle(kafka));

@@ -49,8 +49,12 @@ void ledger_abandon(Record *record) {
     ledger_finish(record);
 }
 
+const Record *ledger_oldest(const Ledger *ledger) {
+    return ledger->unfinished.head ? ledger->unfinished.head->data : NULL;
+}
+
 int64_t ledger_safe_offset(const Ledger *ledger) {
-    const GList *oldest = ledger->unfinished.head;
-    int64_t offset = oldest ? ((const Record *)oldest->data)->since : ledger->position;
+    const Record *oldest = ledger_oldest(ledger);
+    int64_t offset = oldest ? oldest->since : ledger->position;
     return MIN(offset, ledger->first_abandoned);
 }

@@ -29,3 +29,6 @@ void ledger_finish(Record *record);
 void ledger_abandon(Record *record);
 
 int64_t ledger_safe_offset(const Ledger *ledger);
+
+// The first unfinished record, or NULL.
+const Record *ledger_oldest(const Ledger *ledger);

@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
-# One node of OpenSearch or Elasticsearch, from its makers' bare server. Sourced by deploy/stack.
+# One node of OpenSearch or Elasticsearch, from its makers' bare server or from conda-forge.
+# Sourced by deploy/stack.
 
-declare -A engine_versions=([opensearch]=2.19.6 [elasticsearch]=8.19.21)
+declare -A engine_versions=([opensearch]=2.19.6 [opensearch3]=3.5.0 [elasticsearch]=8.19.21)
 
 elastic_port() { echo "${ports[elastic_http]}"; }
 
@@ -10,7 +11,7 @@ elasticsearch_user=opfeed:only-for-loopback
 
 elastic_url() {
   local user=
-  [[ $engine == opensearch ]] || user=$elasticsearch_user@
+  [[ $engine != elasticsearch ]] || user=$elasticsearch_user@
   echo "http://${user}127.0.0.1:$(elastic_port)"
 }
 
@@ -46,7 +47,18 @@ elasticsearch_fetch() {
     "org.elasticsearch.distribution.integ-test-zip:elasticsearch:${engine_versions[elasticsearch]}"
 }
 
-elastic_install() { install_once "$engine-${engine_versions[$engine]}" "${engine}_fetch"; }
+# Sets the server's folder and its Java's.
+elastic_install() {
+  local version=${engine_versions[$engine]} prefix
+  if [[ $engine == opensearch3 ]]; then
+    prefix=$(need_conda "opensearch=$version")
+    engine_home=$prefix/libexec/opensearch engine_java=$prefix/lib/jvm
+    mkdir -p "$engine_home/plugins"
+  else
+    install_once "$engine-$version" "${engine}_fetch"
+    engine_home=$cache/$engine-$version engine_java=$(readlink -f "$(command -v java)")
+  fi
+}
 
 elastic_configure() {
   local server=$1 folder=$2
@@ -54,7 +66,9 @@ elastic_configure() {
   cp "$server/config/log4j2.properties" "$folder/config"
   printf '%s\n' -Xms2g -Xmx2g -XX:+UseG1GC "-Djava.io.tmpdir=$folder/tmp" \
     -Djava.net.preferIPv4Stack=true "${java_options[@]}" >"$folder/config/jvm.options"
-  cat >"$folder/config/$engine.yml" <<END
+  [[ $engine != opensearch3 ]] ||
+    grep -E 'javaagent|add-opens|add-modules' "$server/config/jvm.options" >>"$folder/config/jvm.options"
+  cat >"$folder/config/${engine%3}.yml" <<END
 network.host: 127.0.0.1
 http.port: $(elastic_port)
 transport.port: ${ports[elastic_transport]}
@@ -72,17 +86,15 @@ END
 }
 
 elastic_launch() {
-  local server=$cache/$engine-${engine_versions[$engine]} folder=$home/elastic
-  local java prefix=OPENSEARCH as_user=()
-  [[ $engine == opensearch ]] || prefix=ES
-  java=$(readlink -f "$(command -v java)")
+  local server=$engine_home folder=$home/elastic prefix=OPENSEARCH as_user=()
+  [[ $engine != elasticsearch ]] || prefix=ES
   elastic_configure "$server" "$folder"
   if ((EUID == 0)); then # both engines refuse to run as root
     chown -R nobody: "$folder"
     as_user=(setpriv --reuid=nobody "--regid=$(id -g nobody)" --clear-groups)
   fi
-  launch elastic "${as_user[@]}" env -u JAVA_TOOL_OPTIONS "${prefix}_JAVA_HOME=${java%/bin/java}" \
-    "${prefix}_PATH_CONF=$folder/config" "${prefix}_TMPDIR=$folder/tmp" "$server/bin/$engine"
+  launch elastic "${as_user[@]}" env -u JAVA_TOOL_OPTIONS "${prefix}_JAVA_HOME=${engine_java%/bin/java}" \
+    "${prefix}_PATH_CONF=$folder/config" "${prefix}_TMPDIR=$folder/tmp" "$server/bin/${engine%3}"
 }
 
 elastic_ready() {

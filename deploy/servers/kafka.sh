@@ -28,6 +28,7 @@ transaction.state.log.min.isr=1
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 auto.create.topics.enable=false
+${STACK_KAFKA_SETTINGS:-}
 END
   cat >"$home/kafka-log4j2.properties" <<'END'
 appender.out.type=Console

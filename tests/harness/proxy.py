@@ -51,6 +51,8 @@ class Handler(BaseHTTPRequestHandler):
         fault = self.server.choose_fault(self.path) or self.server.intercept(
             self.command, self.path, body
         )
+        if not self.server.admit(self, body):
+            fault = FAULTS["unauthorized"]
         reply = None
         with contextlib.suppress(Exception):  # the engine is away, and so the client hears nothing
             reply = (fault(forward) if fault else forward()) if len(body) == size else None
@@ -69,9 +71,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Proxy(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.admit = lambda request, body: True
         self.choose_fault = lambda path: None
         self.intercept = lambda method, path, body: None  # the same, for a closer look
         self.seen = Counter()  # by status, or "fault"

@@ -17,8 +17,9 @@ from urllib.parse import urlsplit
 from harness.program import CHECKOUT, until
 
 
-def stack(*words):
-    result = subprocess.run([CHECKOUT / "deploy/stack", *words], capture_output=True, text=True)
+def stack(*words, **variables):
+    command, env = [CHECKOUT / "deploy/stack", *words], os.environ | variables
+    result = subprocess.run(command, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -98,10 +99,11 @@ def closed_port():
 
 
 class OwnRedis(contextlib.ExitStack):
-    """A real Redis for one test to mistreat."""
+    """A real Redis for one test to mistreat. It is of the stack's make."""
 
-    def __init__(self):
+    def __init__(self, *options):
         super().__init__()
+        self.options = list(map(str, options))
         self.folder = self.enter_context(tempfile.TemporaryDirectory())
         self.port = self.enter_context(closed_port())
         self.url = f"redis://127.0.0.1:{self.port}"
@@ -113,10 +115,13 @@ class OwnRedis(contextlib.ExitStack):
 
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", self.folder]
+        options += [] if "--sentinel" in self.options else ["--save", ""]
+        (own := Path(self.folder) / "redis.conf").write_text("")
         self.process = subprocess.Popen(
-            ["redis-server", *options, "--save", ""], stdout=subprocess.DEVNULL
+            [stack_folder() / "redis-server", own, *options, *self.options],
+            stdout=subprocess.DEVNULL,
         )
-        until(lambda: self("PING") == "PONG")
+        until(lambda: self("PING").startswith(("PONG", "NOAUTH")))
 
     def kill(self):
         self.process.kill()

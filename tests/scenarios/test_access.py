@@ -189,6 +189,14 @@ def test_engine_time_is_limited(feed, proxy):
     assert answer.status == 429 and int(answer.headers["Retry-After"]) > 30
 
 
+def test_an_outage_leaves_no_debt(feed, proxy):
+    env = client("some", "organizations=* engine_ms_per_s=200")
+    server = Server(feed, "--elastic-timeout-ms", 3000, env=env)
+    with searches_held(proxy):
+        server.get("org-1/operations", "some", expect=503)
+    server.get("org-1/operations/a", "some", expect=404)
+
+
 def test_low_priority_is_shed_first_and_nobody_takes_every_place(feed, proxy):
     env = CLIENTS | client("batch", "organizations=* priority=low")
     server = Server(feed, "--serve-queries", 4, "--serve-engine-ms-per-s", 10**6, env=env)

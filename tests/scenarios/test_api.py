@@ -88,7 +88,8 @@ def test_an_explanation_is_that_of_inspect(bank):
     ("name", "value"),
     [("limit", 0), ("limit", 1001), ("cursor", "x"), ("from", "soon"), ("preset", "none")]
     + [("min_amount", "1,234"), ("all", "maybe"), ("order", "old"), ("timezone", "/etc/localtime")]
-    + [("colour", "red"), ("by", "month"), ("status", "")],
+    + [("colour", "red"), ("by", "month"), ("status", "")]
+    + [("timezone", "leapseconds"), ("timezone", "+19:00")],
 )
 def test_a_wrong_parameter_is_named(bank, name, value):
     problem = bank.server.get("org-1/operations", expect=400, **{name: value})

@@ -195,7 +195,7 @@ def test_a_segment_of_version_1_opens_whole(bare, tmp_path):
         kafka.done(kafka.admin().delete_topics([feed.topic]))
 
 
-@pytest.mark.s3
+@pytest.mark.conda
 def test_the_archive_in_an_s3_store(feed):
     with OwnS3() as s3:
         feed.env |= s3.env

@@ -18,6 +18,7 @@ MAY_USE = {
     "aggregator": [*PLUMBING, "hiredis", "indexer", CORE, STREAM],
     "tools/feed": [*PLUMBING, "indexer", CORE],
     "tools/serve": [*PLUMBING, "indexer", "aggregator", "tools/feed", "schemas"],
+    "tools/status": [*PLUMBING, "indexer", "aggregator"],
     "tools/replay": [*PLUMBING, "indexer", "aggregator"],
     "tools/replay/archive": [*PLUMBING, "aggregator"],
 }

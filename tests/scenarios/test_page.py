@@ -118,8 +118,20 @@ def test_a_row_arrives_changes_and_leaves_live(bank, page):
     expect(page.locator(".row")).to_have_count(0)
     bank.publish([payment("b", purpose="Rent", **own), payment("c", purpose="Fuel", **own)])
     expect(page.locator(".row .purpose")).to_have_text(["Rent"])
-    bank.publish([event("b", 1, hidden=True, **own)])
+    bank.publish([event("b", 1, purpose="Fuel", **own), event("c", 1, purpose="Rent due", **own)])
+    expect(page.locator(".row .purpose")).to_have_text(["Rent due"])
+    bank.publish([event("c", 2, hidden=True, **own)])
     expect(page.locator(".row")).to_have_count(0)
+
+
+def test_a_stream_that_opens_late_misses_nothing(bank, page):
+    page.route("**/changes", lambda route: route.abort())
+    page.goto("/?org=late")
+    expect(page.locator("#ending")).to_contain_text("Nothing found")
+    bank.publish([payment("a", organization_id="late")])
+    until(lambda: bank.search("late") and not bank.server.follow("late").ids())
+    page.unroute("**/changes")
+    expect(page.locator(".row")).to_have_count(1)
 
 
 def test_markup_stays_text(bank, page):
@@ -161,11 +173,15 @@ def test_it_fits_a_phone(page):
 def test_it_asks_for_a_token(bank, page):
     server = Server(bank, env=client("own", "organizations=org-2"))
     page.goto(f"{server.url}/?org=org-2")
-    page.get_by_label("Token", exact=True).fill("own")
-    page.keyboard.press("Enter")
+    for typed, key in [("ключ", "Escape"), ("own", "Enter")]:
+        page.get_by_label("Token", exact=True).fill(typed)
+        with page.expect_request("**/organizations/**"):
+            page.keyboard.press(key)
     expect(page.locator("#live")).to_have_text("Live")
     page.locator(".row").first.click()
     expect(page.locator(".why")).to_contain_text("no right to explanations")
     page.goto(f"{server.url}/?org=org-1")
     expect(page.locator("#ending")).to_contain_text("not for that organization")
+    page.get_by_text("Use another token").click()
+    expect(page.locator("#token")).to_be_focused()
     server.daemon.stop()

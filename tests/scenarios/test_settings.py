@@ -42,6 +42,13 @@ def test_printed_settings_read_back_the_same(tmp_path):
         ("[aliases.status]\nok = fine", "[aliases.status] ok: must stand for"),
         ("[presets]\nbig = size=9", "preset big: size is not a filter"),
         ("[kafka]\ntopics = opfeed.dead", "dead letters would circle"),
+        ("[elastic]\nca_file = ca.pem", "elastic.url must start with https://"),
+        ("[elastic]\npassword = secret", "give both elastic.user and elastic.password"),
+        ("[elastic]\nurl = http://a:secret@b\napi_key = secret", "give only one of"),
+        ("[redis]\npassword = file:no-such", "check redis.password"),
+        ("[rdkafka]\nssl.ca.location = ca.pem", "needs a security.protocol with ssl"),
+        ("[redis]\nsentinels = a", "redis.sentinels must be hosts with their ports"),
+        ("[allow.erase]\ndefault = a b", "[allow.erase] default: must list sources"),
         ("prefix = a\nsecret", ":2: expected"),
         ("[elastic]\nurl = user:secret@host", "elastic.url must be a URL"),
     ],
@@ -73,6 +80,7 @@ def test_secrets_are_neither_printed_nor_taken_from_flags():
         "OPFEED_ELASTIC_URL": "https://me:hunter2@127.0.0.1",
         "OPFEED_REDIS_URL": "redis://:hunter2@127.0.0.1",
         "OPFEED_RDKAFKA_SASL_PASSWORD": "hunter2",
+        "OPFEED_RDKAFKA_SECURITY_PROTOCOL": "SASL_SSL",
     }
     assert opfeed("config", env=env).stdout.count("***") == 3
     assert "hunter2" not in opfeed("config", env=env).stdout
@@ -112,5 +120,14 @@ def test_every_command_has_help_with_examples():
         assert "--help" in opfeed(command, "--no-such-flag", status=2).stderr
 
 
-def test_the_reference_of_settings_is_current():
+def test_the_references_are_current():
     assert opfeed("config", "--reference").stdout in (CHECKOUT / "docs/settings.md").read_text()
+    for page in ["commands", "metrics"]:
+        assert opfeed("reference", page).stdout in (CHECKOUT / f"docs/{page}.md").read_text()
+
+
+def test_the_commented_file_holds_the_defaults(tmp_path):
+    text = re.sub("(?m)^;", "", opfeed("reference", "settings").stdout)
+    (tmp_path / "all.ini").write_text(text)
+    expected = {name: (value, "file") for name, (value, _) in effective().items()}
+    assert effective("--config", tmp_path / "all.ini") == expected

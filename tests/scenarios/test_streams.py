@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import re
+import time
 
 import pytest
 from harness import kafka
@@ -71,6 +72,23 @@ def test_a_client_that_cannot_resume_is_told_to_reload(feed, server):
     feed.load([payment(f"op-{n}") for n in range(501)])
     for place in ["nonsense", re.sub(r"\.\d+", ".9999", start), start + ".0", start]:
         until(lambda place=place: server.follow("org-1", place=place).events == [("reload", {})])
+
+
+def test_more_than_a_client_could_take_at_once_is_a_reload(feed, server):
+    start = server.follow("org-1").place
+    feed.load([payment(f"op-{n}", purpose="ы" * 4000) for n in range(100)])
+    until(lambda: server.follow("org-1", place=start).events == [("reload", {})])
+
+
+def test_a_crowd_at_a_silent_engine_does_not_hold_up_a_stop(feed, proxy):
+    server = Server(feed)
+    start = server.follow("org-1").place
+    feed.load([payment("a")])
+    until(lambda: server.follow("org-1", place=start).ids())
+    proxy.choose_fault = lambda path: (lambda _: time.sleep(6)) if "_mget" in path else None
+    crowd = [server.open_changes("org-1", place=start) for _ in range(60)]
+    server.daemon.stop()  # it would wait 5 s for each, which is longer than this waits for it
+    assert all(b"ready" not in reply.fp.read() for _, reply in crowd)
 
 
 def test_a_switch_of_generations_ends_in_a_reload(feed, server):

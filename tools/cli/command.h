@@ -65,4 +65,7 @@ void print_line(GString *text);
 extern const Command validate_command, fold_command, generate_command, init_command,
     publish_command, run_command, search_command, totals_command, inspect_command, dead_command,
     gaps_command, replay_command, generations_command, verify_command, archive_command,
-    serve_command, config_command;
+    serve_command, status_command, config_command, reference_command;
+
+// Up to a NULL.
+extern const Command *const all_commands[];

@@ -11,19 +11,13 @@ static const Column columns[] = {{"generation", COLUMN_WHOLE}, {"state", COLUMN_
                                  {"created", COLUMN_WHOLE},    {"indices", COLUMN_NUMBER},
                                  {"documents", COLUMN_NUMBER}, {"priorities", COLUMN_PROSE}};
 
-static const char *state_of(const Generation *generation) {
-    if (generation_is_live(generation))
-        return "live";
-    return generation->complete && !generation_missing_index(generation) ? "ready" : "unfinished";
-}
-
 static void list_one(const Call *call, Table *table, const Generation *generation,
                      int64_t documents) {
     g_autoptr(GString) created = g_string_new(NULL);
     moment_write(created, generation->created_ms);
     if (!call_has(call, "json")) {
         table_add(table, generation->name);
-        table_add(table, state_of(generation));
+        table_add(table, generation_state(generation));
         table_add(table, created->str);
         table_add_printf(table, "%u", generation->count);
         table_add_printf(table, "%" PRId64, documents);
@@ -32,7 +26,7 @@ static void list_one(const Call *call, Table *table, const Generation *generatio
     }
     g_autoptr(GString) line = g_string_new("{");
     json_write_member(line, "generation", generation->name);
-    json_write_member(line, "state", state_of(generation));
+    json_write_member(line, "state", generation_state(generation));
     json_write_member(line, "created_at", created->str);
     g_string_append_printf(line, ",\"indices\":%u,\"documents\":%" PRId64 ",\"priorities\":%s}",
                            generation->count, documents, json_text(generation->priorities));

@@ -75,7 +75,7 @@ static bool keep_generation(const Settings *settings, Elastic *elastic, Generati
         ((new_input || new_topics) && !catalog_store(elastic, live, error)))
         return false;
     if (new_input)
-        puts("Recorded the changed time zone or aliases.");
+        puts("Recorded the changed time zone, aliases or allowed sources.");
     printf("The generation %s exists, with %u indices.\n", live->name, live->count);
     if (settings_origin(settings, SETTING_INDEX_COUNT) != FROM_DEFAULT &&
         settings_integer(settings, SETTING_INDEX_COUNT) != live->count)
@@ -137,9 +137,10 @@ static ExitStatus run(const Call *call, GError **error) {
 
 const Command init_command = {
     .name = "init",
-    .summary = "Create the topics and the first generation of indices.\n"
-               "It is safe to repeat, and is repeated after changing kafka.topics, input.timezone "
-               "or aliases.",
+    .summary =
+        "Create the topics and the first generation of indices.\n"
+        "It is safe to repeat, and is repeated after changing kafka.topics, input.timezone,\n"
+        "aliases or allowed sources.",
     .examples = "  opfeed init\n"
                 "  opfeed init --indices 32 --index-replicas 2 --kafka-partitions 24",
     .options =

@@ -4,20 +4,20 @@
 #include <errno.h>
 #include <string.h>
 
-static const Command *const commands[] = {
-    &validate_command, &fold_command,   &generate_command,    &init_command,    &publish_command,
-    &run_command,      &search_command, &totals_command,      &inspect_command, &dead_command,
-    &gaps_command,     &replay_command, &generations_command, &verify_command,  &archive_command,
-    &serve_command,    &config_command,
+const Command *const all_commands[] = {
+    &validate_command, &fold_command,   &generate_command,    &init_command,      &publish_command,
+    &run_command,      &search_command, &totals_command,      &inspect_command,   &dead_command,
+    &gaps_command,     &replay_command, &generations_command, &verify_command,    &archive_command,
+    &serve_command,    &status_command, &config_command,      &reference_command, NULL,
 };
 
 static void print_usage(FILE *stream) {
     fputs("opfeed keeps one searchable document for each banking operation.\n\n"
           "Usage: opfeed COMMAND [OPTION...]\n\n",
           stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-12s %.*s\n", commands[i]->name,
-                (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
+    for (size_t i = 0; all_commands[i]; i++)
+        fprintf(stream, "  %-12s %.*s\n", all_commands[i]->name,
+                (int)strcspn(all_commands[i]->summary, "\n"), all_commands[i]->summary);
     fputs("\n`opfeed COMMAND --help` shows options and examples; `opfeed --version`, the version.\n"
           "Exit status: 0 done, 1 done but something was refused or found, 2 wrong usage or\n"
           "settings, 3 could not finish.\n",
@@ -25,9 +25,9 @@ static void print_usage(FILE *stream) {
 }
 
 static const Command *find_command(const char *name) {
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (g_str_equal(name, commands[i]->name))
-            return commands[i];
+    for (size_t i = 0; all_commands[i]; i++)
+        if (g_str_equal(name, all_commands[i]->name))
+            return all_commands[i];
     return NULL;
 }
 

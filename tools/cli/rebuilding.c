@@ -3,7 +3,7 @@
 const Option rebuilding_options[] = {
     RATE_OPTION,
     {.name = "allow-missing", .help = "Go on where history is missing; payments may vanish"},
-    {.name = "allow-changes", .help = "Use other topics, time zone or aliases than the live feed"},
+    {.name = "allow-changes", .help = "Use other topics or input settings than the live feed"},
     {0},
 };
 

@@ -135,8 +135,9 @@ static bool file_event(Work *work, EventReader *reader, const Record *record, GE
         audit->earliest_ms = record->timestamp_ms;
     audit->latest_ms = MAX(audit->latest_ms, record->timestamp_ms);
     Refusal refusal;
-    const Event *event = event_read(reader, record->value.data, record->value.size,
-                                    letter_first_received_ms(record), &refusal);
+    const Event *event =
+        event_read_from(reader, record->topic, record->value.data, record->value.size,
+                        letter_first_received_ms(record), &refusal);
     const char *only = work->plan.organization_id;
     if (!event || !event->state || (only && !g_str_equal(only, event->key.organization_id)))
         return true;

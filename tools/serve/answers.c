@@ -12,7 +12,7 @@
 enum { USUAL_LIMIT = 20 };
 
 // GLib would also take a file's path for a zone, and open it.
-#define ZONE_NAME "^([A-Za-z_]+(/[A-Za-z0-9_+-]+){0,2}|[+-][01][0-9]:[0-5][0-9])$"
+#define ZONE_NAME "^([A-Z][A-Za-z_]*(/[A-Za-z0-9_+-]+){0,2}|[+-](0[0-9]|1[0-7]):[0-5][0-9])$"
 
 static GTimeZone *read_zone(const Question *question, GError **error) {
     const char *name = request_value(question->request, "timezone");

@@ -12,6 +12,10 @@
 // A refusal is held back for up to this long, or a client that ignores it would take the processor.
 enum { LONGEST_HOLD_MS = 250 };
 
+// Engine time that is not measured. An outage is not the client's doing, and must not outlast
+// itself as a debt.
+enum { OPENING_A_STREAM_US = 2000, MOST_FOR_A_FAILURE_US = 100000 };
+
 #define ROOT "/v1/organizations/"
 #define LOOPBACK_HOST "^(localhost|127(\\.[0-9]{1,3}){3}|\\[::1\\])(:[0-9]+)?$"
 
@@ -35,19 +39,21 @@ struct Api {
     const Settings *settings;
     const GPtrArray *clients;
     Log *log;
+    Metrics *metrics;
     GRegex *loopback_host;
     Meter *meter;
     Desks *desks;
     Relay *relay; // NULL if the changes topic is off
 };
 
-Api *api_new(const Settings *settings, const GPtrArray *clients, Log *log) {
+Api *api_new(const Settings *settings, const GPtrArray *clients, Log *log, Metrics *metrics) {
     Api *api = g_new(Api, 1);
     *api = (Api){.settings = settings,
                  .clients = clients,
                  .log = log,
+                 .metrics = metrics,
                  .loopback_host = g_regex_new(LOOPBACK_HOST, G_REGEX_CASELESS, 0, NULL),
-                 .meter = meter_new(settings, log),
+                 .meter = meter_new(settings, clients, log, metrics),
                  .desks = desks_new(settings, clients)};
     api->relay = settings_changes_topic(settings) ? relay_start(settings, log) : NULL;
     return api;
@@ -121,11 +127,13 @@ static Reply hold_back(int64_t wait_ms, const char *detail) {
     return reply_later(429, wait_ms, detail);
 }
 
-static Reply open_stream(const Api *api, const Request *request, const Target *target) {
+static Reply open_stream(const Api *api, const Request *request, const Target *target,
+                         const Client *client) {
     if (!api->relay)
         return reply_problem(404, "there are no streams, because kafka.changes_topic is off");
     const char *place =
         request->last_event_id && *request->last_event_id ? request->last_event_id : NULL;
+    meter_charge(api->meter, client, OPENING_A_STREAM_US);
     Stream *stream = relay_join(api->relay, target->organization_id, place);
     return stream ? (Reply){.status = 200, .content_type = "text/event-stream", .stream = stream}
                   : reply_later(503, 1000, "the changes cannot be read just now");
@@ -140,6 +148,7 @@ static Reply report_failure(const Api *api, const Desk *desk, const GError *erro
 
 static Reply ask_engine(const Api *api, const Request *request, const Target *target,
                         const Client *client) {
+    int64_t asked_us = g_get_monotonic_time();
     Desk *desk = desks_take(api->desks, client);
     if (!desk)
         return hold_back(1000, "the feed is too busy for this client just now");
@@ -156,8 +165,12 @@ static Reply ask_engine(const Api *api, const Request *request, const Target *ta
         reply = reply_problem(404, "the feed has no such operation; ids are case-sensitive");
     else
         reply = reply_json(g_steal_pointer(&body));
-    meter_charge(api->meter, client, g_get_monotonic_time() - start_us);
+    int64_t spent_us = g_get_monotonic_time() - start_us;
     desks_return(api->desks, desk);
+    meter_charge(api->meter, client,
+                 reply.status == 503 ? MIN(spent_us, MOST_FOR_A_FAILURE_US) : spent_us);
+    metrics_add(api->metrics, METRIC_API_SECONDS, LABELS(target->route->shape),
+                (double)(g_get_monotonic_time() - asked_us) / G_USEC_PER_SEC);
     return reply;
 }
 
@@ -178,7 +191,7 @@ static Reply answer_client(const Api *api, const Request *request, const Client 
     if (unknown)
         return reply_problem(400, "%s is not a parameter here; /openapi.json lists them", unknown);
     return target.route->answerer ? ask_engine(api, request, &target, client)
-                                  : open_stream(api, request, &target);
+                                  : open_stream(api, request, &target, client);
 }
 
 Reply api_answer(Api *api, const Request *request) {
@@ -194,6 +207,10 @@ Reply api_answer(Api *api, const Request *request) {
     if (assets_find(request->path, &asset))
         return asset;
     const Client *client = clients_find(api->clients, request->authorization);
-    return client ? answer_client(api, request, client)
-                  : reply_problem(401, "send a client's token, as: Authorization: Bearer TOKEN");
+    Reply reply =
+        client ? answer_client(api, request, client)
+               : reply_problem(401, "send a client's token, as: Authorization: Bearer TOKEN");
+    g_autofree char *status = g_strdup_printf("%u", reply.status);
+    metrics_add(api->metrics, METRIC_API_REQUESTS, LABELS(client ? client->name : "", status), 1);
+    return reply;
 }

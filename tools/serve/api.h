@@ -3,13 +3,14 @@
 #pragma once
 
 #include "common/log.h"
+#include "common/metrics.h"
 #include "common/settings.h"
 #include "tools/serve/exchange.h"
 
 typedef struct Api Api;
 
-// All three outlive it. `clients` is from clients_read.
-Api *api_new(const Settings *settings, const GPtrArray *clients, Log *log);
+// Its arguments outlive it. `clients` is from clients_read.
+Api *api_new(const Settings *settings, const GPtrArray *clients, Log *log, Metrics *metrics);
 
 // Ends the streams, so that their connections can close.
 void api_stop(Api *api);

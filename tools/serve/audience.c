@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { MOST_MISSED = 500, SEARCH_MARGIN_MS = 2000 };
+// A greeting is well within what a stream may leave unread.
+enum { MOST_MISSED = 500, MOST_GREETING_BYTES = 512 << 10, SEARCH_MARGIN_MS = 2000 };
 
 struct Audience {
     const Settings *settings;
@@ -91,13 +92,17 @@ void audience_admit(Audience *audience, Stream *stream, const char *organization
                     const char *place) {
     g_autoptr(GPtrArray) missed = find_missed(audience, organization_id, place);
     g_autoptr(json_object) reply = missed ? fetch(audience, missed) : NULL;
-    g_autoptr(GString) text = g_string_new("retry: 1000\n\n");
+    g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; missed && i < missed->len; i++)
         if (!write_event(text, reply, i, missed->pdata[i])) {
             stream_end(stream);
             return;
         }
-    g_string_append_printf(text, "event: %s\ndata: {}\n", missed ? "ready" : "reload");
+    if (missed && text->len <= MOST_GREETING_BYTES)
+        g_string_append(text, "event: ready\n");
+    else
+        g_string_assign(text, "event: reload\n");
+    g_string_append(text, "data: {}\nretry: 1000\n");
     g_autoptr(GBytes) greeting = seal(audience, g_steal_pointer(&text));
     stream_send(stream, greeting);
 

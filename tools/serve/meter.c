@@ -26,7 +26,12 @@ static const char script[] = "local time = redis.call('TIME')\n"
                              "end\n"
                              "return 0\n";
 
+// Each client has a lock and a connection of its own, so that none waits for another's counting.
 typedef struct {
+    GMutex lock;
+    Redis *redis; // NULL if it is off
+    Backoff backoff;
+    GRand *random;
     int64_t earned_us[LIMITS];
     int64_t refused_until_us; // so that a flood does not reach Redis
 } Account;
@@ -34,30 +39,34 @@ typedef struct {
 struct Meter {
     const char *prefix;
     Log *log;
-    GMutex lock;
+    Metrics *metrics;
     GHashTable *accounts; // Client -> Account
-    Redis *redis;         // NULL if it is off
-    Backoff backoff;
-    GRand *random;
 };
 
-Meter *meter_new(const Settings *settings, Log *log) {
+static void account_free(void *data) {
+    Account *account = data;
+    g_mutex_clear(&account->lock);
+    g_clear_pointer(&account->redis, redis_free);
+    g_rand_free(account->random);
+    g_free(account);
+}
+
+Meter *meter_new(const Settings *settings, const GPtrArray *clients, Log *log, Metrics *metrics) {
     Meter *meter = g_new(Meter, 1);
+    *meter = (Meter){settings_text(settings, SETTING_PREFIX), log, metrics,
+                     g_hash_table_new_full(NULL, NULL, NULL, account_free)};
     bool off = g_str_equal(settings_text(settings, SETTING_REDIS_URL), "off");
-    *meter = (Meter){.prefix = settings_text(settings, SETTING_PREFIX),
-                     .log = log,
-                     .accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                     .redis = off ? NULL : redis_new(settings),
-                     .random = g_rand_new()};
-    g_mutex_init(&meter->lock);
+    for (guint i = 0; i < clients->len; i++) {
+        Account *account = g_new(Account, 1);
+        *account = (Account){.redis = off ? NULL : redis_new(settings), .random = g_rand_new()};
+        g_mutex_init(&account->lock);
+        g_hash_table_insert(meter->accounts, clients->pdata[i], account);
+    }
     return meter;
 }
 
 void meter_free(Meter *meter) {
-    g_mutex_clear(&meter->lock);
     g_hash_table_unref(meter->accounts);
-    g_clear_pointer(&meter->redis, redis_free);
-    g_rand_free(meter->random);
     g_free(meter);
 }
 
@@ -70,36 +79,36 @@ static int64_t count_alone(Account *account, const int64_t *costs_us, int64_t no
     return 0;
 }
 
-static bool count_together(Meter *meter, const Client *client, const int64_t *costs_us,
-                           int64_t *wait_us) {
-    if (!meter->redis || clock_now_ms() < meter->backoff.until_ms)
+static bool count_together(Meter *meter, Account *account, const Client *client,
+                           const int64_t *costs_us, int64_t *wait_us) {
+    if (!account->redis || clock_now_ms() < account->backoff.until_ms)
         return false;
     g_autofree char *words = g_strdup_printf(
         "%s:limit:v1:%s:requests %s:limit:v1:%s:engine %" PRId64 " %" PRId64, meter->prefix,
         client->name, meter->prefix, client->name, costs_us[REQUESTS], costs_us[ENGINE]);
     g_auto(GStrv) arguments = g_strsplit(words, " ", -1);
     g_autoptr(GError) error = NULL;
-    if (redis_evaluate(meter->redis, script, LIMITS, arguments, wait_us, &error)) {
-        if (meter->backoff.failures)
+    bool counted = redis_evaluate(account->redis, script, LIMITS, arguments, wait_us, &error);
+    metrics_set(meter->metrics, METRIC_REDIS_UP, NULL, counted);
+    if (counted) {
+        if (account->backoff.failures)
             log_write(meter->log, LOG_INFO, "redis_back", "limits are shared again");
-        meter->backoff = (Backoff){0};
+        account->backoff = (Backoff){0};
         return true;
     }
     log_write(meter->log, LOG_WARN, "redis_away", "%s; limits are for this instance alone",
               error->message);
-    backoff_fail(&meter->backoff, clock_now_ms(), meter->random);
+    backoff_fail(&account->backoff, clock_now_ms(), account->random);
     return false;
 }
 
 static int64_t count(Meter *meter, const Client *client, const int64_t *costs_us) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&meter->lock);
     Account *account = g_hash_table_lookup(meter->accounts, client);
-    if (!account)
-        g_hash_table_insert(meter->accounts, (Client *)client, account = g_new0(Account, 1));
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&account->lock);
     int64_t now_us = g_get_monotonic_time(), wait_us = 0;
     if (costs_us[REQUESTS] && now_us < account->refused_until_us)
         return account->refused_until_us - now_us;
-    if (!count_together(meter, client, costs_us, &wait_us))
+    if (!count_together(meter, account, client, costs_us, &wait_us))
         wait_us = count_alone(account, costs_us, now_us);
     account->refused_until_us = now_us + wait_us;
     return wait_us;

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "common/log.h"
+#include "common/metrics.h"
 #include "tools/serve/clients.h"
 
 typedef struct Meter Meter;
 
-Meter *meter_new(const Settings *settings, Log *log);
+Meter *meter_new(const Settings *settings, const GPtrArray *clients, Log *log, Metrics *metrics);
 void meter_free(Meter *meter);
 
 // Counts a request and returns 0, or else returns how many milliseconds the client must wait.

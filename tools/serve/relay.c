@@ -8,6 +8,7 @@ enum {
     LONGEST_BEAT_MS = 5000,
     ENGINE_TIMEOUT_MS = 5000, // every stream stands still meanwhile
     JOIN_PATIENCE_MS = 5000,
+    ADMITTING_MS = 20,
 };
 
 typedef enum { RELAY_OPENING, RELAY_RUNNING, RELAY_FAILING, RELAY_STOPPING } Phase;
@@ -51,13 +52,18 @@ static bool enter(Relay *relay, Phase phase) {
     return true;
 }
 
+static Newcomer *next_newcomer(Relay *relay) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->lock);
+    return g_queue_pop_head(&relay->newcomers);
+}
+
+// For a moment only, so that a crowd of them holds up neither the open streams nor a stop.
 static void admit_newcomers(Relay *relay, Audience *audience) {
-    g_mutex_lock(&relay->lock);
-    GQueue newcomers = relay->newcomers;
-    g_queue_init(&relay->newcomers);
-    g_mutex_unlock(&relay->lock);
-    for (Newcomer *each; (each = g_queue_pop_head(&newcomers)); newcomer_free(each))
-        audience_admit(audience, each->stream, each->organization_id, each->place);
+    int64_t deadline_ms = clock_now_ms() + ADMITTING_MS;
+    for (Newcomer *each; clock_now_ms() < deadline_ms && (each = next_newcomer(relay));
+         newcomer_free(each))
+        if (!stream_has_ended(each->stream))
+            audience_admit(audience, each->stream, each->organization_id, each->place);
 }
 
 static void carry(Relay *relay, Tail *tail, GError **error) {

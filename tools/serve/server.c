@@ -2,17 +2,19 @@
 // next event. The desks, and not the threads, bound the work.
 #include "tools/serve/server.h"
 
+#include "common/listener.h"
+#include "common/monitor.h"
 #include "common/signals.h"
+#include "indexer/catalog.h"
 #include "tools/serve/clients.h"
 #include "tools/serve/connection.h"
-#include "tools/serve/listener.h"
 
 #include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { REQUEST_BYTES = 32 << 10, STACK_BYTES = 512 << 10 };
+enum { REQUEST_BYTES = 32 << 10, STACK_BYTES = 512 << 10, LOOK_EVERY_MS = 3000 };
 
 typedef struct {
     char *certificate, *key; // PEM; both NULL without TLS
@@ -27,9 +29,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Identity, identity_clear)
 static bool read_identity(const Settings *settings, Identity *identity, GError **error) {
     const char *certificate = settings_text(settings, SETTING_SERVE_CERTIFICATE_FILE);
     const char *key = settings_text(settings, SETTING_SERVE_KEY_FILE);
-    if (!*certificate != !*key)
-        return error_set(error, ERROR_USAGE,
-                         "TLS needs both serve.certificate_file and serve.key_file");
     g_autoptr(GError) cause = NULL;
     return !*key ||
            (g_file_get_contents(certificate, &identity->certificate, NULL, &cause) &&
@@ -68,27 +67,44 @@ static void allow_many_files(void) {
     setrlimit(RLIMIT_NOFILE, &files);
 }
 
+// It is ready while it can find the feed.
+static void await_signal(const Settings *settings, Monitor *monitor, int signal_fd) {
+    g_autoptr(Elastic) elastic = elastic_new(settings);
+    elastic_set_timeout(elastic, LOOK_EVERY_MS);
+    while (!signals_take(signal_fd)) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(Generation) live =
+            catalog_find_live(elastic, settings_text(settings, SETTING_PREFIX), &cause);
+        monitor_report(monitor, live ? NULL : cause->message);
+        poll(&(struct pollfd){.fd = signal_fd, .events = POLLIN}, 1, LOOK_EVERY_MS);
+    }
+}
+
 bool server_run(const Settings *settings, Log *log, GError **error) {
+    static const char unguarded[] = "where anyone could read every feed; first give [clients] "
+                                    "their tokens, see `opfeed serve --help`";
     g_autoptr(GPtrArray) clients = clients_read(settings, error);
     g_auto(Identity) identity = {0};
     Listener listener;
     if (!clients || !read_identity(settings, &identity, error) ||
-        !listener_open(&listener, settings_text(settings, SETTING_SERVE_LISTEN),
-                       !clients_need_tokens(clients), error))
+        !listener_open(&listener, settings, SETTING_SERVE_LISTEN,
+                       clients_need_tokens(clients) ? NULL : unguarded, error))
         return false;
     if (!listener.loopback && !identity.key)
         log_write(log, LOG_WARN, "no_tls", "tokens and payments cross the network as plain text");
     allow_many_files();
     int signal_fd = signals_take_over();
-    Api *api = api_new(settings, clients, log);
+    g_autoptr(Monitor) monitor = monitor_new(settings, log, error);
+    if (!monitor)
+        return false;
+    Api *api = api_new(settings, clients, log, monitor_metrics(monitor));
     struct MHD_Daemon *daemon = start(settings, listener.fd, &identity, api);
     if (daemon) {
         const char *scheme = identity.key ? "https" : "http";
         log_write(log, LOG_INFO, "listening", "%s://%s", scheme, listener.address);
         printf("%s://%s\n", scheme, listener.address);
         fflush(stdout);
-        while (!signals_take(signal_fd))
-            poll(&(struct pollfd){.fd = signal_fd, .events = POLLIN}, 1, -1);
+        await_signal(settings, monitor, signal_fd);
     }
     api_stop(api);
     bool served = daemon != NULL;

@@ -1,7 +1,8 @@
 #include "tools/replay/archive/archiver.h"
 
 #include "aggregator/drain.h"
-#include "aggregator/stream/consumer.h"
+#include "aggregator/lag.h"
+#include "aggregator/pulse.h"
 #include "common/clock.h"
 #include "common/signals.h"
 #include "tools/replay/archive/drafts.h"
@@ -22,6 +23,7 @@ typedef struct {
     Store *store;
     Log *log;
     int signal_fd;
+    Monitor *monitor;
     char *group;
     History *history;
     Consumer *consumer;
@@ -38,6 +40,7 @@ static void archiver_clear(Archiver *archiver) {
     g_clear_pointer(&archiver->drafts, drafts_free);
     g_clear_pointer(&archiver->drain, drain_free);
     g_clear_pointer(&archiver->history, history_free);
+    g_clear_pointer(&archiver->monitor, monitor_free);
     g_rand_free(archiver->random);
     g_clear_error(&archiver->failure);
     g_free(archiver->group);
@@ -120,6 +123,9 @@ static bool turn(Archiver *archiver, GError **error) {
     bool busy = clock_now_ms() >= archiver->backoff.until_ms && store_one(archiver, age_ms);
     if (archiver->drain && archiver->backoff.failures >= DRAINING_MOST_FAILURES)
         return error_set(error, ERROR_UNAVAILABLE, "%s", archiver->failure->message);
+    const char *trouble = pulse_judge(monitor_metrics(archiver->monitor), archiver->settings,
+                                      archiver->consumer, age_ms);
+    monitor_report(archiver->monitor, archiver->failure ? archiver->failure->message : trouble);
     bool reading = !archiver->backoff.failures;
     busy = busy || (reading && take_records(archiver));
     struct pollfd fds[] = {{archiver->signal_fd, POLLIN, 0},
@@ -144,9 +150,12 @@ bool archiver_run(const Settings *settings, Store *store, DaemonMode mode, Log *
                                  .group = group_of(settings, store),
                                  .drafts = drafts_new(store),
                                  .random = g_rand_new()};
-    if (!(archiver.history = archiver_history(settings, store, error)) ||
+    if (!(archiver.monitor = monitor_new(settings, log, error)) ||
+        !(archiver.history = archiver_history(settings, store, error)) ||
         (mode == DAEMON_DRAIN && !(archiver.drain = drain_new(settings, archiver.history, error))))
         return false;
+    g_auto(GStrv) topics = settings_list(settings, SETTING_KAFKA_TOPICS);
+    lag_watch(archiver.monitor, settings, archiver.group, (const char *const *)topics);
     log_write(log, LOG_INFO, "started", "archiving %s to %s",
               settings_text(settings, SETTING_KAFKA_TOPICS), store->place);
     DrainProgress progress = DRAIN_UNDER_WAY;

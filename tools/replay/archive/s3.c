@@ -123,14 +123,14 @@ Store *s3_store_new(const Settings *settings) {
     char *place = g_strndup(url, strlen(url) - g_str_has_suffix(url, "/"));
     g_auto(GStrv) parts = g_strsplit(place, "/", 5); // scheme, nothing, host, bucket, folder
     g_autofree char *bucket = g_strjoin("/", parts[0], parts[1], parts[2], parts[3], NULL);
+    Signer signer = {.service = "s3",
+                     .region = settings_text(settings, SETTING_ARCHIVE_REGION),
+                     .key = settings_text(settings, SETTING_ARCHIVE_ACCESS_KEY),
+                     .secret = settings_text(settings, SETTING_ARCHIVE_SECRET_KEY)};
     S3 *s3 = g_new(S3, 1);
     *s3 = (S3){{list, get, put, destroy, place},
-               http_new(bucket),
+               http_new(bucket, &(HttpAccess){.signer = signer}),
                parts[4] ? g_strconcat(parts[4], "/", NULL) : g_strdup(""),
                settings_integer(settings, SETTING_ARCHIVE_TIMEOUT_MS)};
-    if (*settings_text(settings, SETTING_ARCHIVE_ACCESS_KEY))
-        http_sign_for_s3(s3->http, settings_text(settings, SETTING_ARCHIVE_REGION),
-                         settings_text(settings, SETTING_ARCHIVE_ACCESS_KEY),
-                         settings_text(settings, SETTING_ARCHIVE_SECRET_KEY));
     return &s3->store;
 }

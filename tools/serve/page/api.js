@@ -6,10 +6,10 @@ const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const SILENCE_MS = 20000; // several of the server's heartbeats
 let signingIn = null;
 
-function signIn() {
+export function signIn() {
   signingIn ??= new Promise((resolve) => {
     $("sign-in").onclose = () => {
-      sessionStorage.token = $("token").value.trim();
+      if ($("token").validity.valid) sessionStorage.token = $("token").value.trim();
       $("token").value = "";
       signingIn = null;
       resolve();
@@ -74,6 +74,7 @@ export async function follow(org, on, signal) {
     } catch (error) {
       if (signal.aborted || [400, 403, 404].includes(error.status)) return;
     }
+    place ??= "unknown"; // which is answered with a reload
     on.away();
     await new Promise((resolve) => setTimeout(resolve, 1000 + 2000 * Math.random()));
   }

@@ -1,6 +1,6 @@
 // The page: what is chosen, the pages that are loaded for it, and the changes that arrive meanwhile.
 
-import { follow, select } from "./api.js";
+import { follow, select, signIn } from "./api.js";
 import * as chart from "./chart.js";
 import * as panel from "./panel.js";
 import * as rows from "./rows.js";
@@ -17,7 +17,7 @@ const INPUTS = ["org", "q", "from", "to"];
 const address = new URLSearchParams(location.search);
 const choice = Object.fromEntries(["org", ...Object.keys(NO_FILTERS)].map((name) => [name, address.get(name) ?? ""]));
 
-// What the stream has said lately, which outranks a search: an id -> {operation}, null if removed.
+// What the stream has said lately, which outranks a search: an id -> {operation, time}; null is removed.
 const news = new Map();
 let stream = null;
 let view = null; // of one choice
@@ -70,7 +70,9 @@ async function loadPage() {
   } catch (error) {
     if (own.signal.aborted) return;
     if (!own.page) rows.clear();
-    finish(`The feed cannot be shown: ${error.message}.`, "Try again", loadPage);
+    const anew = () => signIn().then(() => choose({ org: choice.org }));
+    const remedy = error.status === 403 ? ["Use another token", anew] : ["Try again", loadPage];
+    finish(`The feed cannot be shown: ${error.message}.`, ...remedy);
   }
   own.loading = false;
   rows.draw();
@@ -96,24 +98,30 @@ function belongs({ created_at }) {
   return !isFiltered() && created_at >= (next_cursor ? operations.at(-1).created_at : (window_start ?? ""));
 }
 
+// After changes, asks which rows have come to pass the filters, and which no longer do.
 async function catchUp(own) {
   if (own.signal.aborted) return;
-  own.catchingUp = performance.now() - own.changed < SEARCH_LAG_MS && setTimeout(catchUp, SEARCH_LAG_MS, own);
+  const asked = performance.now();
+  own.catchingUp = asked - own.changed < SEARCH_LAG_MS && setTimeout(catchUp, SEARCH_LAG_MS, own);
   loadChart();
   const page = isFiltered() && (await select("operations", { ...choice, limit: PAGE }, own.signal).catch(() => null));
   if (!page || !own.page || page.close_spellings) return;
+  const found = new Set(page.operations.map(({ operation_id }) => operation_id));
+  const last = page.next_cursor ? page.operations.at(-1).created_at : "";
+  for (const [id, { operation, time }] of news)
+    if (operation?.created_at > last && !found.has(id) && time <= asked - SEARCH_LAG_MS) rows.remove(id);
   putFound(page.operations, true);
   describeEnd(own.page);
   rows.draw();
 }
 
 function takeChange(id, operation) {
-  const entry = { operation };
+  const entry = { operation, time: performance.now() };
   news.set(id, entry);
   setTimeout(() => news.get(id) === entry && news.delete(id), NEWS_KEPT_MS);
   if (!operation) rows.remove(id);
   else if (rows.has(id) || (view.page && belongs(operation))) rows.put(operation, true);
-  rows.draw();
+  rows.drawSoon();
   panel.update(id, operation);
   if (view.page) describeEnd(view.page);
   view.changed = performance.now();

@@ -1,6 +1,6 @@
 // The list of operations, by day. A row keeps its element while it changes, and so keeps the focus.
 
-import { $, amount, badge, clock, day, element, title } from "./show.js";
+import { $, amount, badge, clock, dayNames, element, title } from "./show.js";
 
 const rows = new Map(); // an operation's id -> {operation, button}
 const headings = new Map(); // a day -> its element
@@ -41,6 +41,7 @@ export function put(operation, isNews = false) {
 // Moves only what is out of place.
 export function draw() {
   const wanted = new Set();
+  const day = dayNames();
   for (const { operation, button } of [...rows.values()].sort(newestFirst)) {
     const name = day(operation.created_at);
     if (!headings.has(name)) headings.set(name, element("h2.day", name));
@@ -51,6 +52,15 @@ export function draw() {
   for (const child of wanted)
     if (child === place) place = place.nextSibling;
     else $("rows").insertBefore(child, place);
+}
+
+let frame = null;
+
+export function drawSoon() {
+  frame ??= requestAnimationFrame(() => {
+    frame = null;
+    draw();
+  });
 }
 
 export function onChoice(choose) {

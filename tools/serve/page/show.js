@@ -37,8 +37,10 @@ export const moment = format({ dateStyle: "medium", timeStyle: "medium" });
 export const shortMonth = format({ month: "short", timeZone: "UTC" });
 export const longMonth = format({ month: "long", year: "numeric", timeZone: "UTC" });
 
-export function day(time) {
+// Gives a function from a time to its day's name. Days are few, and formatting is slow.
+export function dayNames() {
   const yesterday = new Date();
   yesterday.setDate(yesterday.getDate() - 1);
-  return { [date(yesterday)]: "Yesterday", [date(Date.now())]: "Today" }[date(time)] ?? date(time);
+  const names = { [yesterday.toDateString()]: "Yesterday", [new Date().toDateString()]: "Today" };
+  return (time) => (names[new Date(time).toDateString()] ??= date(time));
 }

@@ -1,4 +1,6 @@
-#include "tools/serve/listener.h"
+#include "common/listener.h"
+
+#include "common/setting_table.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -9,7 +11,7 @@
 typedef struct addrinfo AddressInfo;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressInfo, freeaddrinfo)
 
-static AddressInfo *resolve(const char *address, GError **error) {
+static AddressInfo *resolve(const char *setting, const char *address, GError **error) {
     const char *port = strrchr(address, ':') + 1;
     size_t bracket = *address == '[';
     g_autofree char *host =
@@ -17,7 +19,7 @@ static AddressInfo *resolve(const char *address, GError **error) {
     AddressInfo *found = NULL;
     int code = getaddrinfo(host, port, &(AddressInfo){.ai_socktype = SOCK_STREAM}, &found);
     if (code)
-        error_set(error, ERROR_USAGE, "serve.listen: %s: %s", host, gai_strerror(code));
+        error_set(error, ERROR_USAGE, "%s: %s: %s", setting, host, gai_strerror(code));
     return found;
 }
 
@@ -28,22 +30,21 @@ static bool is_loopback(const AddressInfo *info) {
            IN_LOOPBACKNET;
 }
 
-bool listener_open(Listener *listener, const char *address, bool loopback_only, GError **error) {
-    g_autoptr(AddressInfo) info = resolve(address, error);
+bool listener_open(Listener *listener, const Settings *settings, SettingId id,
+                   const char *objection, GError **error) {
+    const char *setting = setting_table[id].name, *address = settings_text(settings, id);
+    g_autoptr(AddressInfo) info = resolve(setting, address, error);
     if (!info)
         return false;
     listener->loopback = is_loopback(info);
-    if (loopback_only && !listener->loopback)
-        return error_set(error, ERROR_USAGE,
-                         "serve.listen is %s, where anyone could read every feed; first give "
-                         "[clients] their tokens, see `opfeed serve --help`",
-                         address);
+    if (objection && !listener->loopback)
+        return error_set(error, ERROR_USAGE, "%s is %s, %s", setting, address, objection);
     int fd = listener->fd = socket(info->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(fd, info->ai_addr, info->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
         getsockname(fd, info->ai_addr, &info->ai_addrlen) != 0) {
-        error_set(error, ERROR_FAILED, "cannot listen on %s: %s; check serve.listen", address,
-                  g_strerror(errno));
+        error_set(error, ERROR_FAILED, "cannot listen on %s: %s; check %s", address,
+                  g_strerror(errno), setting);
         close(fd);
         return false;
     }

@@ -1,0 +1,29 @@
+# The least privileges in Elasticsearch, for the default prefix, in the form of its roles.yml.
+
+# run. It changes aliases only to undo a switch whose replay has died, and refreshes only for --drain.
+opfeed_daemon:
+  cluster: ["cluster:monitor/health"]
+  indices:
+    - names: ["opfeed", "opfeed-*"]
+      privileges: [index, read, view_index_metadata, maintenance, "indices:admin/aliases"]
+
+# init, replay, generations, verify, gaps, dead and status.
+opfeed_operator:
+  cluster: [monitor, "cluster:admin/script/put"]
+  indices:
+    - names: ["opfeed", "opfeed-*"]
+      privileges: [manage, write, read]
+    - names: ["*"]
+      privileges: [monitor]
+
+# serve, search, totals and inspect.
+opfeed_server:
+  indices:
+    - names: ["opfeed", "opfeed-*"]
+      privileges: [read, view_index_metadata]
+
+# A direct reader.
+opfeed_reader:
+  indices:
+    - names: ["opfeed-b*"]
+      privileges: [read]

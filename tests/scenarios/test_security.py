@@ -1,0 +1,259 @@
+"""Secured servers. Every secret here holds SECRET, which no output may."""
+
+import base64
+import contextlib
+import ssl
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+from harness import servers
+from harness.api import Server
+from harness.certificates import Authority
+from harness.events import event, generated, payment
+from harness.program import CHECKOUT, PROGRAM, until
+from harness.proxy import Proxy
+from harness.servers import OwnRedis, closed_port
+
+SECRET = "s3cr3t"
+
+
+def says(feed, *words, **options):
+    result = feed(*words, **options)
+    assert SECRET not in result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def does_the_main_job(feed):
+    says(feed, "init")
+    feed.publish(generated(50))
+    for words in [
+        ["run", "--drain"],
+        ["search", "--org=org-1"],
+        ["status"],
+        ["verify"],
+        ["config"],
+    ]:
+        assert "redis_away" not in says(feed, *words)
+    feed.converges()
+
+
+def in_file(folder, secret):
+    (path := folder / f"secret-{len(secret)}").write_text(f"\ufeff{secret}\r\n")
+    return f"file:{path}"
+
+
+@pytest.mark.disruptive
+def test_kafka_with_tls_and_sasl(bare, tmp_path):
+    authority = Authority(tmp_path)
+    certificate, key = authority.issue("broker")
+    (both := tmp_path / "both.pem").write_text(
+        Path(key).read_text() + Path(certificate).read_text()
+    )
+    usual = (servers.stack_folder() / "kafka.properties").read_text().split("\nlisteners=")[1]
+    with closed_port() as port:
+        properties = f"""
+            listeners={usual.split()[0]},SASL_SSL://127.0.0.1:{port}
+            listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,\\
+              SASL_SSL:SASL_SSL
+            ssl.keystore.type=PEM
+            ssl.keystore.location={both}
+            sasl.enabled.mechanisms=PLAIN
+            listener.name.sasl_ssl.plain.sasl.jaas.config=\\
+              org.apache.kafka.common.security.plain.PlainLoginModule required user_me="{SECRET}";"""
+        servers.stack("stop", "kafka")
+        servers.stack("start", "kafka", STACK_KAFKA_SETTINGS=properties)
+    bare.env |= {
+        "OPFEED_KAFKA_BROKERS": f"127.0.0.1:{port}",
+        "OPFEED_RDKAFKA_SECURITY_PROTOCOL": "sasl_ssl",
+        "OPFEED_RDKAFKA_SSL_CA_LOCATION": authority.certificate,
+        "OPFEED_RDKAFKA_SASL_MECHANISM": "PLAIN",
+        "OPFEED_RDKAFKA_SASL_USERNAME": "me",
+        "OPFEED_RDKAFKA_SASL_PASSWORD": in_file(tmp_path, SECRET),
+    }
+    does_the_main_job(bare)
+    for name, value, cause in [
+        ("RDKAFKA_SSL_CA_LOCATION", Authority(tmp_path, "other").certificate, "certificate verify"),
+        ("KAFKA_BROKERS", f"localhost:{port}", "certificate verify"),
+        ("RDKAFKA_SASL_PASSWORD", f"{SECRET}-not", "Invalid username or password"),
+    ]:
+        wrong = {f"OPFEED_{name}": value, "OPFEED_RDKAFKA_BROKER_ADDRESS_FAMILY": "v4"}
+        assert cause in says(bare, "publish", "--kafka-timeout-ms", 3000, env=wrong, status=3)
+
+
+@pytest.fixture
+def guard(bare, tmp_path):
+    """A TLS proxy in front of the engine, which wants a client certificate."""
+    authority = Authority(tmp_path)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority.certificate)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_cert_chain(*authority.issue("engine"))
+    with Proxy(tls) as proxy:
+        own = [proxy.url, authority.certificate, *authority.issue("client")]
+        names = [f"OPFEED_ELASTIC_{n}" for n in ["URL", "CA_FILE", "CERTIFICATE_FILE", "KEY_FILE"]]
+        bare.env |= dict(zip(names, own, strict=True))
+        yield proxy
+
+
+def test_the_engine_behind_tls_with_a_password(bare, guard, tmp_path):
+    password = f"{SECRET}:@/% é"
+    expected = "Basic " + base64.b64encode(f"me:{password}".encode()).decode()
+    guard.admit = lambda request, _: request.headers["Authorization"] == expected
+    bare.env |= {
+        "OPFEED_ELASTIC_USER": "me",
+        "OPFEED_ELASTIC_PASSWORD": in_file(tmp_path, password),
+    }
+    does_the_main_job(bare)
+    for wrong, cause in [
+        ({"CA_FILE": Authority(tmp_path, "other").certificate}, "certificate problem"),
+        ({"URL": guard.url.replace("127.0.0.1", "localhost")}, "name 'localhost'"),
+        ({"PASSWORD": f"{SECRET}-not"}, "answered 401"),
+        ({"CERTIFICATE_FILE": "", "KEY_FILE": ""}, "cannot reach"),
+    ]:
+        env = {f"OPFEED_ELASTIC_{name}": value for name, value in wrong.items()}
+        assert cause in says(bare, "run", "--drain", env=env, status=3)
+
+
+def test_an_api_key(bare, guard):
+    guard.admit = lambda request, _: request.headers["Authorization"] == f"ApiKey {SECRET}=="
+    bare.env["OPFEED_ELASTIC_API_KEY"] = f"{SECRET}=="
+    does_the_main_job(bare)
+
+
+def test_signatures_are_those_of_amazons_own_library(bare, guard):
+    signer = SigV4Auth(Credentials("AKID", SECRET, f"{SECRET}-session"), "es", "eu-west-1")
+
+    def is_signed(request, body):
+        said = request.headers["Authorization"]
+        names = said.split("SignedHeaders=")[1].split(",")[0].split(";")
+        headers = {name: request.headers[name] for name in names}
+        path, _, query = request.path.partition("?")
+        parameters = parse_qsl(query, keep_blank_values=True)
+        copy = AWSRequest(request.command, guard.url + path, headers, body, params=parameters)
+        copy.context["timestamp"] = headers["x-amz-date"]
+        text = signer.string_to_sign(copy, signer.canonical_request(copy))
+        return (
+            said.endswith(f"Signature={signer.signature(text, copy)}")
+            and headers["x-amz-content-sha256"] == signer.payload(copy)
+            and headers["x-amz-security-token"] == signer.credentials.token
+        )
+
+    guard.admit = is_signed
+    own = {"REGION": "eu-west-1", "ACCESS_KEY": "AKID", "SECRET_KEY": SECRET}
+    own["SESSION_TOKEN"] = signer.credentials.token
+    bare.env |= {f"OPFEED_ELASTIC_AWS_{name}": value for name, value in own.items()}
+    does_the_main_job(bare)
+    says(bare, "search", "--org", "a:b@c+d=e")
+    says(bare, "replay", "--indices", 3)
+    assert "fault" not in guard.seen
+    says(bare, "status", env={"OPFEED_ELASTIC_AWS_SECRET_KEY": "other"}, status=3)
+
+
+@pytest.mark.elasticsearch
+@pytest.mark.disruptive
+def test_each_documented_role_is_enough_and_no_more(bare):
+    config, roles = (
+        servers.stack_folder() / "elastic/config",
+        ["daemon", "operator", "server", "reader"],
+    )
+    text = (CHECKOUT / "deploy/engine-roles.yml").read_text()
+    (config / "roles.yml").write_text(text.replace('"opfeed', f'"{bare.prefix}'))
+    with (config / "users").open("a") as users, (config / "users_roles").open("a") as grants:
+        users.writelines(f"{bare.prefix}{role}:{SECRET}\n" for role in roles)
+        grants.writelines(f"opfeed_{role}:{bare.prefix}{role}\n" for role in roles)
+    address = bare.env["OPFEED_ELASTIC_URL"].split("@")[1]
+    daemon, operator, server, reader = (
+        {"OPFEED_ELASTIC_URL": f"http://{bare.prefix}{role}:{SECRET}@{address}"} for role in roles
+    )
+    until(lambda: says(bare, "init", env=operator))
+    first = bare.live()
+    bare.publish([payment("a"), *generated(50)])
+    says(bare, "run", "--drain", env=daemon)
+    for words in [["status"], ["verify", "--repair"], ["replay"], ["generations", "drop", first]]:
+        says(bare, *words, env=operator)
+    api = Server(bare, env=server)
+    for route in ["operations", "operations/a", "operations/a/explanation", "totals"]:
+        api.get(f"org-1/{route}")
+    assert says(bare, "search", "--org=org-1", env=reader)
+    for env, words in [(reader, ["inspect", "--org=org-1", "a"]), (daemon, ["replay"])]:
+        assert "403" in says(bare, *words, env=env, status=3)
+    bare.publish([payment("b")])
+    bare.start(env=server).await_log("HTTP 403")
+
+
+def test_a_redis_user_with_the_documented_rights(feed, tmp_path):
+    page = (CHECKOUT / "docs/security.md").read_text()
+    rule = next(line for line in page.splitlines() if line.startswith("ACL SETUSER")).split()
+    rule = [w.replace("PASSWORD", SECRET).replace("~opfeed", f"~{feed.prefix}") for w in rule]
+    with OwnRedis() as redis:
+        assert redis(*rule) == redis("ACL", "SETUSER", "default", "-@all", "+acl") == "OK"
+        feed.env |= {"OPFEED_REDIS_URL": f"{redis.url}/2", "OPFEED_REDIS_TIMEOUT_MS": "5000"}
+        feed.env |= {
+            "OPFEED_REDIS_USER": "opfeed",
+            "OPFEED_REDIS_PASSWORD": in_file(tmp_path, SECRET),
+        }
+        does_the_main_job(feed)
+        Server(feed, "--feed-snapshot-operations", 1).get("org-1/totals", all="true")
+        first = feed.live()
+        says(feed, "replay")
+        says(feed, "generations", "drop", first)
+        assert redis("ACL", "LOG") == ""
+        assert "WRONGPASS" in says(
+            feed, "status", env={"OPFEED_REDIS_PASSWORD": SECRET * 2}, status=3
+        )
+
+
+def test_redis_over_tls_is_checked_or_refused(feed, tmp_path):
+    authority = Authority(tmp_path)
+    certificate, key = authority.issue("redis")
+    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
+    files += ["--tls-ca-cert-file", authority.certificate]
+    with closed_port() as port, OwnRedis("--tls-port", port, *files) as redis:
+        own = [
+            f"rediss://127.0.0.1:{port}",
+            authority.certificate,
+            *authority.issue("client"),
+            "5000",
+        ]
+        names = ["URL", "CA_FILE", "CERTIFICATE_FILE", "KEY_FILE", "TIMEOUT_MS"]
+        feed.env |= {f"OPFEED_REDIS_{name}": value for name, value in zip(names, own, strict=True)}
+        if b"redisInitiateSSL" not in Path(PROGRAM).read_bytes():
+            assert "this build's hiredis lacks" in says(feed, "run", status=2)
+            return
+        does_the_main_job(feed)
+        assert int(redis("DBSIZE")) == 50
+        for wrong, cause in [
+            ({"OPFEED_REDIS_URL": f"rediss://localhost:{port}"}, "hostname mismatch"),
+            ({"OPFEED_REDIS_CA_FILE": Authority(tmp_path, "other").certificate}, "certificate"),
+        ]:
+            assert cause in says(feed, "status", env=wrong, status=3)
+
+
+def test_sentinel_failover(feed):
+    with contextlib.ExitStack() as held:
+        master = held.enter_context(OwnRedis("--repl-diskless-sync-delay", 0))
+        replica = held.enter_context(OwnRedis("--replicaof", "127.0.0.1", master.port))
+        until(lambda: "master_link_status:up" in replica("INFO", "replication"))
+        sentinel = held.enter_context(OwnRedis("--sentinel"))
+        sentinel("SENTINEL", "MONITOR", "feed", "127.0.0.1", master.port, 1)
+        sentinel(
+            "SENTINEL", "SET", "feed", "down-after-milliseconds", 2000, "failover-timeout", 5000
+        )
+        until(lambda: "master-link-status\nok" in sentinel("SENTINEL", "REPLICAS", "feed"))
+        listed = f"127.0.0.1:{held.enter_context(closed_port())}, 127.0.0.1:{sentinel.port}"
+        feed.env |= {"OPFEED_REDIS_URL": "redis://feed", "OPFEED_REDIS_SENTINELS": listed}
+        daemon, minutes = feed.running(), iter(range(1000))
+
+        def comes_to_know(redis, operation):
+            feed.publish([event(operation, next(minutes), comment="x")])
+            return redis("KEYS", f"*~{operation}")
+
+        until(lambda: comes_to_know(master, "before"))
+        master.kill()
+        until(lambda: comes_to_know(replica, "after"))
+        daemon.await_log("redis_back")
+        feed.converges()
+        assert "none of that name" in says(feed, "status", "--redis-url=redis://other", status=3)

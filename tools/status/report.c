@@ -1,0 +1,99 @@
+#include "tools/status/report.h"
+
+#include "aggregator/redis.h"
+#include "aggregator/review.h"
+#include "indexer/aliases.h"
+
+#include <signal.h>
+
+enum { MOST_LETTERS_REVIEWED = 10000 };
+
+static const char *const servers[] = {"kafka", "redis", "engine"};
+
+static void note_failure(json_object *report, const char *server, GError **error) {
+    if (*error)
+        put_text(json_member(report, server), "error", (*error)->message);
+    g_clear_error(error);
+}
+
+static void add_redis(json_object *redis, const Settings *settings, GError **error) {
+    if (g_str_equal(settings_text(settings, SETTING_REDIS_URL), "off")) {
+        put_text(redis, "version", "off");
+        return;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    g_autoptr(Redis) client = redis_new(settings);
+    g_autofree char *info = redis_describe(client, error);
+    if (!info)
+        return;
+    // Valkey gives the Redis that it imitates first.
+    g_auto(GStrv) parts =
+        g_regex_split_simple("(?s).*\\b(redis|valkey)_version:(\\S+).*", info, 0, 0);
+    g_autofree char *version = g_strjoinv(" ", parts);
+    g_strstrip(version);
+    *version = g_ascii_toupper(*version);
+    put_text(redis, "version", version);
+}
+
+static void add_generations(json_object *report, const GPtrArray *all) {
+    for (guint i = 0; i < all->len; i++) {
+        const Generation *generation = all->pdata[i];
+        json_object *row = put_row(report, "generations");
+        put_text(row, "generation", generation->name);
+        put_text(row, "state", generation_state(generation));
+        put_count(row, "indices", generation->count);
+        if (!generation_is_live(generation))
+            continue;
+        g_autofree char *missing = aliases_find_missing(generation);
+        put_text(row, "switch", aliases_marker(generation));
+        put_text(row, "lacks", aliases_marker(generation) ? NULL : missing);
+    }
+}
+
+static bool count_letter(void *waiting, G_GNUC_UNUSED const Letter *letter, LetterState state,
+                         G_GNUC_UNUSED GError **error) {
+    *(int64_t *)waiting += state != LETTER_RESOLVED;
+    return true;
+}
+
+static void review(json_object *letters, const Settings *settings) {
+    int64_t waiting = 0, kept = count_of(letters, "kept");
+    if (kept == 0 ||
+        (kept <= MOST_LETTERS_REVIEWED && review_letters(settings, count_letter, &waiting, NULL)))
+        put_count(letters, "waiting", waiting);
+}
+
+json_object *report_gather(const Settings *settings) {
+    static const char *const lists[] = {"generations", "partitions", "indices",
+                                        "nodes",       "heaviest",   "warnings"};
+    json_object *report = json_object_new_object();
+    put_text(report, "prefix", settings_text(settings, SETTING_PREFIX));
+    for (size_t i = 0; i < G_N_ELEMENTS(servers); i++)
+        put_object(report, servers[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        json_object_object_add(report, lists[i], json_object_new_array());
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Elastic) elastic = elastic_new(settings);
+    g_autoptr(GPtrArray) all = catalog_list(elastic, text_of(report, "prefix"), &error);
+    const Generation *live = all ? catalog_live(all) : NULL;
+    if (all) {
+        add_generations(report, all);
+        report_add_engine(report, elastic, live, &error);
+    }
+    note_failure(report, "engine", &error);
+    if (report_add_kafka(report, settings, live, &error) && live)
+        review(json_member(report, "dead_letters"), settings);
+    note_failure(report, "kafka", &error);
+    add_redis(json_member(report, "redis"), settings, &error);
+    note_failure(report, "redis", &error);
+    report_add_warnings(report);
+    return report;
+}
+
+bool report_is_whole(json_object *report) {
+    bool whole = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(servers); i++)
+        whole &= !json_path(report, servers[i], "error", NULL);
+    return whole;
+}

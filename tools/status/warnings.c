@@ -1,0 +1,87 @@
+#include "tools/status/report.h"
+
+#include <inttypes.h>
+
+#define SHARD_BYTES INT64_C(50000000000)
+enum { NODE_SHARDS = 900, SKEW = 3, SKEW_DOCUMENTS = 1000000 };
+
+G_GNUC_PRINTF(4, 5)
+static void warn(json_object *report, const char *code, const char *action, const char *format,
+                 ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_object *row = put_row(report, "warnings");
+    put_text(row, "code", code);
+    put_text(row, "message", message);
+    put_text(row, "action", action);
+}
+
+static void judge_generations(json_object *report) {
+    json_object *row = NULL, *live = NULL;
+    for (size_t i = 0; (row = row_at(report, "generations", i)); i++)
+        live = g_str_equal(text_of(row, "state"), "live") ? row : live;
+    if (!live && !json_path(report, "engine", "error", NULL))
+        warn(report, "no_feed", "run `opfeed init` for a new feed, or `opfeed generations list`",
+             "no generation is live");
+    if (*text_of(live, "lacks"))
+        warn(report, "incomplete", "rebuild with `opfeed replay --from events`",
+             "the live generation lacks the %s", text_of(live, "lacks"));
+    if (*text_of(live, "switch"))
+        warn(report, "switching", "wait; the daemons undo one that has died",
+             "a switch of generations has stopped writes");
+}
+
+static void judge_reading(json_object *report) {
+    if (json_member(report, "daemons") && count_of(report, "daemons") == 0 &&
+        count_of(report, "lag") > 0)
+        warn(report, "no_daemon", "start `opfeed run`", "records wait, and no daemon is running");
+    json_object *row = NULL;
+    for (size_t i = 0; (row = row_at(report, "partitions", i)); i++)
+        if (*text_of(row, "gap"))
+            warn(report, "gap", "see `opfeed gaps --help`", "%s", text_of(row, "gap"));
+        else if (json_is_boolean(json_member(row, "near_end_of_retention"), true))
+            warn(report, "retention",
+                 "raise the topic's retention now, then let the daemons catch up",
+                 "Kafka will soon delete unread records of %s partition %" PRId64,
+                 text_of(row, "topic"), count_of(row, "partition"));
+    json_object *letters = json_member(report, "dead_letters");
+    int64_t count = count_of(letters, json_member(letters, "waiting") ? "waiting" : "kept");
+    if (count > 0)
+        warn(report, "dead_letters", "see `opfeed dead list`",
+             "refused records are not in the feed: %s%" PRId64,
+             json_member(letters, "waiting") ? "" : "up to ", count);
+}
+
+static void judge_engine(json_object *report) {
+    const char *health = text_of(json_member(report, "engine"), "health");
+    if (*health && !g_str_equal(health, "green"))
+        warn(report, "health",
+             "ask the engine's _cluster/allocation/explain; one node needs index.replicas = 0",
+             "the indices are %s: %s", health,
+             g_str_equal(health, "red") ? "a shard is missing" : "a replica is missing");
+    json_object *row = NULL;
+    for (size_t i = 0; (row = row_at(report, "indices", i)); i++)
+        if (count_of(row, "largest_shard_bytes") > SHARD_BYTES)
+            warn(report, "large_shard", "reshard with `opfeed replay --indices N`",
+                 "%s has a shard past 50 GB", text_of(row, "index"));
+    for (size_t i = 0; (row = row_at(report, "nodes", i)); i++)
+        if (count_of(row, "shards") >= NODE_SHARDS)
+            warn(report, "many_shards",
+                 "drop old generations, or add a node; a replay needs room for its indices",
+                 "%s has %" PRId64 " shards, where 1,000 is the usual limit", text_of(row, "node"),
+                 count_of(row, "shards"));
+    double skew = json_object_get_double(json_member(report, "skew"));
+    if (skew >= SKEW && count_of(report, "documents") >= SKEW_DOCUMENTS)
+        warn(report, "skew",
+             "give its node room; an organization is never divided, but another --indices changes "
+             "its neighbours",
+             "the fullest index has %.1f times the average", skew);
+}
+
+void report_add_warnings(json_object *report) {
+    judge_generations(report);
+    judge_reading(report);
+    judge_engine(report);
+}
