@@ -52,14 +52,13 @@ static bool check_credentials(const Settings *settings, GError **error) {
 // Whoever names a certificate means TLS, and must not get plain text.
 static bool check_tls(const Settings *settings, GError **error) {
     static const struct {
-        SettingId url;
         const char *scheme;
-        SettingId file;
+        SettingId url, file;
     } uses[] = {
-        {SETTING_ELASTIC_URL, "https://", SETTING_ELASTIC_CA_FILE},
-        {SETTING_ELASTIC_URL, "https://", SETTING_ELASTIC_CERTIFICATE_FILE},
-        {SETTING_REDIS_URL, "rediss://", SETTING_REDIS_CA_FILE},
-        {SETTING_REDIS_URL, "rediss://", SETTING_REDIS_CERTIFICATE_FILE},
+        {"https://", SETTING_ELASTIC_URL, SETTING_ELASTIC_CA_FILE},
+        {"https://", SETTING_ELASTIC_URL, SETTING_ELASTIC_CERTIFICATE_FILE},
+        {"rediss://", SETTING_REDIS_URL, SETTING_REDIS_CA_FILE},
+        {"rediss://", SETTING_REDIS_URL, SETTING_REDIS_CERTIFICATE_FILE},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(uses); i++) {
         const char *url = settings_text(settings, uses[i].url);

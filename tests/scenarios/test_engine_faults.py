@@ -53,7 +53,7 @@ def test_engine_away_for_longer_than_the_poll_interval(feed):
 
 @pytest.mark.disruptive
 def test_engine_slow(feed):
-    rides_out(feed, servers.frozen("elastic"), "Timeout", "--elastic-timeout-ms", 500)
+    rides_out(feed, servers.frozen("elastic"), "timed out", "--elastic-timeout-ms", 500)
 
 
 def test_requests_shrink_until_the_engine_can_finish_them_in_time(feed, proxy):

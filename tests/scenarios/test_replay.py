@@ -212,7 +212,7 @@ def test_the_rate_is_limited_and_a_killed_replay_goes_on(feed):
         (["verify", "--org", "a b"], "--org"),
         (["archive"], "archive.url"),
         (["archive", "--archive-url", "s3://bucket"], "a folder, or a URL"),
-        (["archive", "--archive-secret-key", "x"], "settings file or the environment"),
+        (["archive", "--archive-secret-key", "x"], "other users can read a command line"),
     ],
 )
 def test_wrong_usage_is_named(bare, words, complaint):

@@ -63,7 +63,8 @@ def test_kafka_with_tls_and_sasl(bare, tmp_path):
             ssl.keystore.location={both}
             sasl.enabled.mechanisms=PLAIN
             listener.name.sasl_ssl.plain.sasl.jaas.config=\\
-              org.apache.kafka.common.security.plain.PlainLoginModule required user_me="{SECRET}";"""
+              org.apache.kafka.common.security.plain.PlainLoginModule required \\
+              user_me="{SECRET}";"""
         servers.stack("stop", "kafka")
         servers.stack("start", "kafka", STACK_KAFKA_SETTINGS=properties)
     bare.env |= {

@@ -35,9 +35,12 @@ static Desk *choose(Desks *desks, const Client *client) {
     Desk *first_free = NULL;
     int busy = 0, own = 0;
     for (Desk *desk = desks->desks; desk < desks->desks + desks->count; desk++) {
-        busy += desk->client != NULL;
-        own += desk->client == client;
-        first_free = first_free || desk->client ? first_free : desk;
+        if (desk->client) {
+            busy++;
+            own += desk->client == client;
+        } else if (!first_free) {
+            first_free = desk;
+        }
     }
     bool shed = client->low_priority && busy >= desks->count / 2;
     return shed || own >= desks->share ? NULL : first_free;
