@@ -94,16 +94,17 @@ static bool start_producers(Session *session, const Settings *settings, GError *
                                        NULL};
     const char *const for_changes[] = {"message.max.bytes", "100000000", "batch.size", "262144",
                                        "compression.type",  "lz4",       NULL};
-    session->letters = producer_new(
-        settings, &(ProducerRole){for_letters, session->log, on_delivery, NULL}, error);
+    ProducerRole role = {for_letters, session->log, on_delivery,
+                         .topic = settings_text(settings, SETTING_KAFKA_DEAD_TOPIC)};
+    session->letters = producer_new(settings, &role, error);
     const char *topic = settings_changes_topic(settings);
     if (!session->letters || !topic)
         return session->letters != NULL;
     g_autoptr(Partitions) partitions =
         kafka_partitions(history_kafka(session->history), (const char *[]){topic, NULL}, error);
+    role = (ProducerRole){for_changes, session->log, on_delivery, .topic = topic};
     if (partitions)
-        session->changes = producer_new(
-            settings, &(ProducerRole){for_changes, session->log, on_delivery, NULL}, error);
+        session->changes = producer_new(settings, &role, error);
     return session->changes != NULL;
 }
 

@@ -2,6 +2,7 @@
 
 struct Producer {
     Kafka *kafka;
+    rd_kafka_topic_t *expected; // or NULL
     Delivered *delivered;
     void *context;
 };
@@ -34,10 +35,15 @@ Producer *producer_new(const Settings *settings, const ProducerRole *role, GErro
                             .owner = producer,
                             .delivered = on_delivery};
     producer->kafka = kafka_new(settings, &kafka_role, error);
-    return producer->kafka ? g_steal_pointer(&producer) : NULL;
+    if (!producer->kafka)
+        return NULL;
+    if (role->topic)
+        producer->expected = rd_kafka_topic_new(kafka_handle(producer->kafka), role->topic, NULL);
+    return g_steal_pointer(&producer);
 }
 
 void producer_free(Producer *producer) {
+    g_clear_pointer(&producer->expected, rd_kafka_topic_destroy);
     g_clear_pointer(&producer->kafka, kafka_free);
     g_free(producer);
 }

@@ -14,6 +14,8 @@ typedef struct {
     Log *log;
     Delivered *delivered;
     void *context;
+    // Looked up at once, or NULL. A topic that is first named by a record holds it up for a second.
+    const char *topic;
 } ProducerRole;
 
 Producer *producer_new(const Settings *settings, const ProducerRole *role, GError **error);

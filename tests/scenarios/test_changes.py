@@ -25,6 +25,12 @@ def greatest(feed):
     return [kept[key]["document"] for key in sorted(kept, key=lambda key: key.split("~", 1))]
 
 
+def test_the_topics_are_looked_up_before_a_record_waits_for_them(feed):
+    daemon = feed.start("-X", "debug=topic")
+    for topic in ["dead", "changes"]:
+        daemon.await_log(f"New local topic: {feed.prefix}.{topic}")
+
+
 def test_a_change_is_the_document_as_written(feed):
     feed.load([payment("a"), payment("b", erase=True), event("c", comment="a fragment")])
     announced = dict(changes(feed))

@@ -21,8 +21,8 @@ Sender *sender_new(const Settings *settings, GError **error) {
     const char *const properties[] = {"compression.type",   "lz4",       "linger.ms", "20",
                                       "message.timeout.ms", patience_ms, NULL};
     g_autoptr(Sender) sender = g_new0(Sender, 1);
-    sender->producer =
-        producer_new(settings, &(ProducerRole){properties, NULL, on_delivery, sender}, error);
+    ProducerRole role = {properties, .delivered = on_delivery, .context = sender};
+    sender->producer = producer_new(settings, &role, error);
     return sender->producer ? g_steal_pointer(&sender) : NULL;
 }
 
