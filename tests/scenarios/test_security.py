@@ -109,7 +109,7 @@ def test_the_engine_behind_tls_with_a_password(bare, guard, tmp_path):
     }
     does_the_main_job(bare)
     for wrong, cause in [
-        ({"CA_FILE": Authority(tmp_path, "other").certificate}, "certificate problem"),
+        ({"CA_FILE": Authority(tmp_path, "other").certificate}, "self-signed certificate"),
         ({"URL": guard.url.replace("127.0.0.1", "localhost")}, "name 'localhost'"),
         ({"PASSWORD": f"{SECRET}-not"}, "answered 401"),
         ({"CERTIFICATE_FILE": "", "KEY_FILE": ""}, "cannot reach"),
