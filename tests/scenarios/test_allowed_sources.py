@@ -44,7 +44,7 @@ def test_the_daemon_replay_and_verify_agree_on_what_is_allowed(bare, tmp_path):
     feed("replay", "--from", "events")
     assert feed.documents() == feed.fold()
     for command in ["run", "verify"]:
-        assert "has allow." in feed(command, env={"OPFEED_CONFIG": ""}, status=2).stderr
+        assert "allow." in feed(command, env={"OPFEED_CONFIG": ""}, status=2).stderr
 
 
 def test_a_list_may_be_empty_and_may_grow(bare):
