@@ -196,9 +196,14 @@ static bool take_records(Session *session) {
 static void thaw(Session *session, const Generation *live) {
     g_autofree char *body = aliases_thaw(live, session->watch.marker);
     g_autoptr(GError) error = NULL;
-    bool undone = aliases_apply(session->elastic, body, &error);
-    log_write(session->log, LOG_WARN, "switch_undone", "%s has stopped writes for too long; %s",
-              session->watch.marker, undone ? "they go on in the live generation" : error->message);
+    if (aliases_apply(session->elastic, body, &error))
+        log_write(session->log, LOG_WARN, "switch_undone",
+                  "%s has stopped writes for too long; they go on in the live generation",
+                  session->watch.marker);
+    else
+        log_write(session->log, LOG_WARN, "switch_slow",
+                  "%s has stopped writes for too long, and was not undone: %s",
+                  session->watch.marker, error->message);
 }
 
 static void glance(Session *session) {

@@ -12,6 +12,13 @@ from harness.traffic import Traffic
 PATIENCE = {"OPFEED_RUN_SWITCH_MS": "3000"}
 
 
+@pytest.fixture
+def bare(bare):
+    """Under steady traffic, a short linger and refresh would only keep the engine busy."""
+    del bare.env["OPFEED_RUN_LINGER_MS"], bare.env["OPFEED_INDEX_REFRESH_MS"]
+    return bare
+
+
 def live_generations(feed):
     aliases = engine("GET", f"/{feed.prefix}-g*/_alias")
     readers = (f"{feed.prefix}-b", f"{feed.prefix}-live")
@@ -97,6 +104,9 @@ def test_a_replay_is_killed_at_each_phase(feed):
     daemon = feed.running(env=PATIENCE)
     with Traffic(feed, 20) as traffic, Proxy() as proxy:
         for phase in PHASES:
+            if phase == "going_live":  # this switch must end, however slow the engine is
+                daemon.stop()
+                feed.running()
             ambush, replay = ambushed_replay(feed, proxy, phase, True, "--indices", 3)
             replay.kill()
             ambush.released.set()
@@ -121,6 +131,21 @@ def test_a_switch_that_a_daemon_undid_cannot_end(feed):
         traffic.flows()
     assert "a daemon undid" in replay.log and live_generations(feed) == {feed.group}
     feed.converges()
+
+
+def test_an_undo_that_fails_is_not_logged_as_done_and_is_tried_again(feed):
+    def refuse_aliases(method, path, body):
+        return (lambda forward: (503, b"")) if path == "/_aliases" else None
+
+    with Proxy() as of_daemon, Proxy() as of_replay:
+        of_daemon.intercept = refuse_aliases
+        daemon = feed.running(env=PATIENCE | {"OPFEED_ELASTIC_URL": of_daemon.url})
+        ambush, replay = ambushed_replay(feed, of_replay, "freezing", True)
+        replay.kill()
+        ambush.released.set()
+        assert "switch_undone" not in daemon.await_log("event=switch_slow").log
+        of_daemon.intercept = lambda *_: None
+        daemon.await_log("event=switch_undone")
 
 
 @pytest.mark.parametrize("phase", ["freezing", "going_live"])
