@@ -9,6 +9,7 @@ target_link_libraries(unit-tests PRIVATE support replay PkgConfig::cunit)
 add_subdirectory(simulation)
 
 if(OPFEED_FUZZ)
+  add_custom_target(fuzzers DEPENDS fuzz-event fuzz-claims fuzz-reply)
   foreach(target event claims reply)
     add_executable(fuzz-${target} fuzz/${target}.c)
     target_link_libraries(fuzz-${target} PRIVATE support aggregator)

@@ -64,7 +64,7 @@ build_checked() {
   checked_is_built=1
 }
 
-build_fuzzers() { build_sanitized build-fuzz -DOPFEED_FUZZ=ON; }
+build_fuzzers() { BUILD_TARGET=fuzzers build_sanitized build-fuzz -DOPFEED_FUZZ=ON; }
 
 # stack_up ENGINE PORT. It is taken down on exit, unless KEEP_STACK is set.
 stack_up() {
