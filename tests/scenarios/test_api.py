@@ -1,5 +1,6 @@
 """What the API answers."""
 
+import contextlib
 import json
 import re
 import socket
@@ -152,4 +153,10 @@ def test_connections_are_few_and_do_not_idle(feed):
     for idler in idlers:
         with idler:
             assert idler.recv(1) == b""
-    assert server.send("/icon.svg").status == 200
+
+    def answers():
+        """A connection's place is freed a moment after it is shut."""
+        with contextlib.suppress(ConnectionError):
+            return server.send("/icon.svg").status == 200
+
+    until(answers)
