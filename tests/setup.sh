@@ -46,8 +46,9 @@ scenarios() {
   if (($# > 1)); then
     pytest -m "$1" "${@:2}"
   else
-    pytest -m "($1) and not disruptive" --numprocesses 3 --dist loadgroup --verbose --durations 10
+    # First, because a broker that holds every test's topics is slow to come back from a restart.
     pytest -m "($1) and disruptive" --verbose
+    pytest -m "($1) and not disruptive" --numprocesses 3 --dist loadgroup --verbose --durations 10
   fi
 }
 
