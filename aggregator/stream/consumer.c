@@ -92,12 +92,22 @@ static void store_offsets(Consumer *consumer) {
     }
 }
 
+// A topic that is re-created between the reading of its marks and their commit keeps them. So this
+// is done seldom, and the first time before anything is read.
+static void renew_marks(Consumer *consumer, const Partitions *partitions) {
+    if (partitions->cnt > 0 && clock_now_ms() >= consumer->renew_ms &&
+        history_renew(consumer->history, partitions, NULL))
+        consumer->renew_ms = clock_now_ms() + RENEW_EVERY_MS;
+}
+
 static void assign(Consumer *consumer, Partitions *partitions) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) standings =
         history_survey(consumer->history, partitions, SURVEY_MARKS, &error);
     if (!standings)
         log_write(consumer->log, LOG_WARN, "kafka", "%s", error->message);
+    else if (!consumer->renew_ms)
+        renew_marks(consumer, partitions);
     rd_kafka_t *handle = kafka_handle(consumer->kafka);
     for (int i = 0; i < partitions->cnt; i++) {
         rd_kafka_topic_partition_t *partition = &partitions->elems[i];
@@ -322,8 +332,7 @@ bool consumer_inspect(Consumer *consumer) {
     for (guint i = 0; i < standings->len; i++)
         sound &= inspect_share(consumer, consumer->shares->pdata[i],
                                &g_array_index(standings, Standing, i));
-    if (clock_now_ms() >= consumer->renew_ms && history_renew(consumer->history, partitions, NULL))
-        consumer->renew_ms = clock_now_ms() + RENEW_EVERY_MS;
+    renew_marks(consumer, partitions);
     return sound;
 }
 

@@ -193,8 +193,6 @@ bool history_spoil(History *history, const char *topic, int32_t partition, GErro
 }
 
 bool history_renew(History *history, const Partitions *partitions, GError **error) {
-    if (partitions->cnt == 0)
-        return true;
     g_autoptr(Partitions) marks = read_marks(history, partitions, error);
     for (int i = marks ? marks->cnt : 0; i-- > 0;)
         if (marks->elems[i].offset < 0)

@@ -99,3 +99,20 @@ def test_a_topic_that_is_recreated_under_a_running_daemon_is_a_gap(feed):
     feed("gaps", "accept")
     feed.drain()
     assert shown(feed) == "abcdef"
+
+
+def test_a_recreated_topic_that_kept_its_marks_is_a_gap_by_its_length(feed):
+    daemon = feed.running()
+    send(feed, 0, "abc")
+    until(lambda: feed.lag() == 0)
+    daemon.freeze()
+    recreate(feed)
+    with kafka.observer(feed.topic, f"{feed.live()}-marks") as (consumer, starts):
+        consumer.committed(starts, 30)
+        consumer.commit(offsets=starts, asynchronous=False)  # as a renewal in flight would
+    send(feed, 0, "d")
+    daemon.thaw()
+    daemon.await_log("event=gap.*re-created").stop()
+    feed("gaps", "accept")
+    feed.drain()
+    assert shown(feed) == "abcd"
