@@ -122,10 +122,16 @@ static void read_index(GenerationIndex *index, json_object *description) {
     index->async_translog = durability && g_ascii_strcasecmp(durability, "async") == 0;
 }
 
+// Other JSON is a proxy's fault, which may pass. An index that is not opfeed's will stay so.
+static bool describes_an_index(json_object *description) {
+    return json_path(description, "mappings", "_meta", NULL) ||
+           json_path(description, "settings", "index", "uuid", NULL);
+}
+
 Generation *generation_read(const char *prefix, json_object *indices, GError **error) {
     const char *first = NULL;
     json_object_object_foreach(indices, name, description) {
-        if (description && (!first || strcmp(name, first) < 0))
+        if (describes_an_index(description) && (!first || strcmp(name, first) < 0))
             first = name;
     }
     if (!first) {

@@ -177,6 +177,18 @@ def test_a_faulty_proxy_is_not_believed(feed, proxy, fault):
 
 
 @pytest.mark.either_engine
+@pytest.mark.parametrize("fault", ["html", "no_items", "reply_lost", "bad_gateway", "reply_cut"])
+def test_a_starting_daemon_waits_out_a_faulty_proxy(feed, proxy, fault):
+    proxy.choose_fault = lambda _: FAULTS[fault]
+    daemon = feed.start().await_log("event=waiting")
+    proxy.choose_fault = lambda _: None
+    feed.publish([payment("a")])
+    until(lambda: feed.lag() == 0)
+    daemon.stop()
+    feed.converges()
+
+
+@pytest.mark.either_engine
 def test_a_deleted_index_is_not_made_again_by_a_write(feed):
     daemon = feed.running()
     engine("DELETE", "/" + feed.index_of("org-1"))
