@@ -78,7 +78,7 @@ layer(operation aggregator/operation common)
 layer(source aggregator/source operation mappings PkgConfig::lua
   PkgConfig::xml PkgConfig::avro PkgConfig::protobuf)
 layer(indexer indexer common schemas PkgConfig::zlib)
-layer(pipeline aggregator/pipeline source indexer)
+layer(pipeline aggregator/pipeline source indexer PkgConfig::zstd)
 layer(daemon aggregator/daemon pipeline)
 layer(feed feed source indexer page languages PkgConfig::gnutls ${cjose_library})
 layer(archive tools/archive daemon PkgConfig::zstd)

@@ -72,3 +72,14 @@ build() {
   quietly cmake -S "$checkout" -B "$folder" "${@:2}"
   quietly cmake --build "$folder" --parallel "$(nproc)" --target "${BUILD_TARGET:-all}"
 }
+
+# Builds the last release from git, and sets `released` to its program.
+build_released() {
+  local commit=2e519eb folder=$checkout/build-released
+  mkdir -p "$folder/source"
+  git -C "$checkout" archive "$commit" | tar -xC "$folder/source"
+  say "Building $commit in build-released/"
+  quietly cmake -S "$folder/source" -B "$folder"
+  quietly cmake --build "$folder" --parallel "$(nproc)" --target opfeed
+  released=$folder/opfeed
+}

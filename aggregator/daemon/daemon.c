@@ -18,6 +18,7 @@ typedef struct {
     int signal_fd;
     Monitor *monitor;
     Notices *notices;
+    int64_t spool_from_ms;
     bool started;
     bool stopping;
     Drain *drain;
@@ -36,9 +37,10 @@ static Worker *await_worker(Daemon *daemon, GError **error) {
     for (Backoff backoff = {0}; !take_signal(daemon);) {
         g_autoptr(GError) cause = NULL;
         bool differs = false;
-        Worker *worker = worker_open((WorkerPlan){daemon->settings, daemon->decoder, daemon->log,
-                                                  daemon->monitor, daemon->notices},
-                                     &differs, &cause);
+        Worker *worker =
+            worker_open((WorkerPlan){daemon->settings, daemon->decoder, daemon->log,
+                                     daemon->monitor, daemon->notices, &daemon->spool_from_ms},
+                        &differs, &cause);
         if (worker)
             return worker;
         if (differs && daemon->mode == DAEMON_DRAIN) {

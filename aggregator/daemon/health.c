@@ -13,6 +13,7 @@ void health_count(Metrics *metrics, const PipelineCounters *now, PipelineCounter
     ADD(METRIC_RECORDS, LABELS("refused"), refused);
     ADD(METRIC_RECORDS, LABELS("empty"), empty);
     ADD(METRIC_RECORDS, LABELS("excluded"), excluded);
+    ADD(METRIC_RECORDS_KNOWN, NULL, known);
     ADD(METRIC_WRITES, NULL, writes);
     ADD(METRIC_CONFLICTS, NULL, conflicts);
     ADD(METRIC_READS, NULL, reads);
@@ -21,8 +22,7 @@ void health_count(Metrics *metrics, const PipelineCounters *now, PipelineCounter
     ADD(METRIC_HELD_BACK, NULL, held_back);
 #undef ADD
     *reported = *now;
-    metrics_set(metrics, METRIC_RECORDS_PENDING, NULL,
-                (double)(now->records - now->written - now->refused - now->empty - now->excluded));
+    metrics_set(metrics, METRIC_RECORDS_PENDING, NULL, (double)pipeline_unfinished(now));
     metrics_set(metrics, METRIC_COLLAPSE, NULL,
                 metrics_get(metrics, METRIC_RECORDS, LABELS("written")) /
                     MAX(metrics_get(metrics, METRIC_WRITES, NULL), 1));

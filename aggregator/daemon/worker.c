@@ -24,6 +24,8 @@ enum {
     CHECK_EVERY_MS = 3000,
     ALIAS_CHECK_EVERY_MS = 100, // while writes fail or a switch is under way
     CHECK_TIMEOUT_MS = 2000,    // the pipeline stands still meanwhile
+    LATE_AFTER_MS = 3000,
+    NO_SPOOL_FOR_MS = 10 * 60 * 1000, // after a rewind
     REPOST_EVERY_MS = 24 * 3600 * 1000,
 };
 
@@ -33,6 +35,7 @@ struct Worker {
     Log *log;
     Monitor *monitor;
     Notices *notices;
+    int64_t *spool_from_ms;
     Elastic *elastic;
     Generation *generation;
     Priorities *priorities;
@@ -143,17 +146,19 @@ static bool start_pipeline(Worker *worker, const Settings *settings, GError **er
     worker->http = elastic_connect(settings);
     http_log_nodes(worker->http, worker->log);
     worker->redis = redis_new(settings);
-    worker->pipeline = pipeline_new(&(PipelinePlan){.settings = settings,
-                                                    .generation = worker->generation,
-                                                    .priorities = worker->priorities,
-                                                    .decoder = worker->decoder,
-                                                    .random = worker->random,
-                                                    .log = worker->log,
-                                                    .metrics = monitor_metrics(worker->monitor),
-                                                    .engine = engine_port_of(worker->http),
-                                                    .cache = redis_cache_port(worker->redis),
-                                                    .letters = port_of(worker->dead_letters),
-                                                    .changes = port_of(worker->changes)});
+    worker->pipeline = pipeline_new(&(PipelinePlan){
+        .settings = settings,
+        .generation = worker->generation,
+        .spool_bytes = (size_t)settings_integer(settings, SETTING_RUN_SPOOL_MIB) << 20,
+        .priorities = worker->priorities,
+        .decoder = worker->decoder,
+        .random = worker->random,
+        .log = worker->log,
+        .metrics = monitor_metrics(worker->monitor),
+        .engine = engine_port_of(worker->http),
+        .cache = redis_cache_port(worker->redis),
+        .letters = port_of(worker->dead_letters),
+        .changes = port_of(worker->changes)});
     if (exclusions_count(worker->exclusions) > 0) {
         decoder_set_exclusions(worker->decoder, worker->exclusions);
         pipeline_set_horizon(worker->pipeline, worker->exclusions);
@@ -172,7 +177,8 @@ Worker *worker_open(WorkerPlan plan, bool *differs, GError **error) {
                        .decoder = plan.decoder,
                        .log = log,
                        .monitor = monitor,
-                       .notices = plan.notices};
+                       .notices = plan.notices,
+                       .spool_from_ms = plan.spool_from_ms};
     worker->follower.patience_ms = settings_integer(settings, SETTING_RUN_SWITCH_MS);
     if (!find_generation(worker, settings, error))
         return NULL;
@@ -216,9 +222,10 @@ static void report_totals(Worker *worker) {
     const PipelineCounters *all = pipeline_counters(worker->pipeline);
     log_write(worker->log, LOG_INFO, "totals",
               "records=%" PRIu64 " refused=%" PRIu64 " unknown_members=%" PRIu64 " writes=%" PRIu64
-              " conflicts=%" PRIu64 " reads=%" PRIu64 " splits=%" PRIu64 " retries=%" PRIu64,
+              " conflicts=%" PRIu64 " reads=%" PRIu64 " splits=%" PRIu64 " retries=%" PRIu64
+              " known=%" PRIu64,
               all->records, all->refused, all->unknown_members, all->writes, all->conflicts,
-              all->reads, all->splits, all->retries);
+              all->reads, all->splits, all->retries, all->known);
     health_count(monitor_metrics(worker->monitor), all, &worker->reported);
     health_abandon(monitor_metrics(worker->monitor));
 }
@@ -245,10 +252,13 @@ void worker_close(Worker *worker) {
 // Returns whether more records may be waiting.
 static bool take_records(Worker *worker) {
     int64_t now_ms = clock_now_ms();
+    int64_t late_ms =
+        now_ms < *worker->spool_from_ms ? 0 : g_get_real_time() / 1000 - LATE_AFTER_MS;
     for (int i = 0; i < RECORDS_PER_TURN && !pipeline_is_full(worker->pipeline); i++) {
         Record *record = consumer_next(worker->consumer);
         if (!record)
             return false;
+        record->is_late = record->timestamp_ms > 0 && record->timestamp_ms < late_ms;
         pipeline_take(worker->pipeline, record, now_ms);
         if (clock_now_ms() - now_ms >= LONGEST_WAIT_MS)
             break; // a mapping that runs to its limit on every record must not cost the partitions
@@ -284,8 +294,10 @@ static void check_aliases(Worker *worker) {
         catalog_find_live(worker->elastic, worker->generation->prefix, NULL);
     SwitchFollowerAction action =
         switch_follower_judge(&worker->follower, worker->generation, live, clock_now_ms());
-    if (live)
+    if (live) {
         worker->seen_live_ms = clock_now_ms();
+        pipeline_confirm(worker->pipeline, live, clock_now_ms());
+    }
     if (action == SWITCH_FOLLOWER_THAW)
         thaw(worker, live);
     if (live && action == SWITCH_FOLLOWER_RESTART)
@@ -320,7 +332,7 @@ static void report_health(Worker *worker) {
     Metrics *metrics = monitor_metrics(worker->monitor);
     health_count(metrics, pipeline_counters(worker->pipeline), &worker->reported);
     const char *trouble = health_check(metrics, settings, worker->consumer,
-                                       settings_integer(settings, SETTING_RUN_LINGER_MS));
+                                       pipeline_longest_wait_ms(worker->pipeline, clock_now_ms()));
     if (clock_now_ms() - worker->seen_live_ms >
         1000 * settings_integer(settings, SETTING_METRICS_STALL_S))
         trouble = "the engine does not answer, or has no live generation";
@@ -332,6 +344,13 @@ bool worker_turn(Worker *worker, TurnMode mode, int wake_fd, GError **error) {
     redis_start_timeout(worker->redis);
     if (mode == TURN_READ)
         check_servers(worker);
+    if (clock_now_ms() >= worker->alias_check_ms &&
+        pipeline_wants_confirming(worker->pipeline, clock_now_ms(), mode == TURN_FLUSH))
+        check_aliases(worker);
+    if (pipeline_must_rewind(worker->pipeline)) {
+        worker->outdated = "an event of the backlog passes a limit, so its record is read again";
+        *worker->spool_from_ms = clock_now_ms() + NO_SPOOL_FOR_MS;
+    }
     consumer_serve(worker->consumer);
     if (clock_now_ms() >= worker->health_ms)
         report_health(worker);

@@ -15,6 +15,7 @@ typedef struct {
     Log *log;
     Monitor *monitor;
     Notices *notices;
+    int64_t *spool_from_ms; // a worker that must rewind puts this off, for those that follow it
 } WorkerPlan;
 
 // Finds the live generation and joins its group. If it fails because the settings are not those on

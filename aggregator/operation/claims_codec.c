@@ -9,19 +9,23 @@
 // after the second word, a word for each former account: #account=6b86b273ff34fce1. It is written
 // only for a state that has either, because 0.1.0 leaves a version alone that it does not
 // know, but takes an unknown field in version 1 for damage, and repairs it away.
+//
+// In a document, version 2 also has `purpose^` for a claim whose text is the document's own. Then
+// the last word is a checksum of those texts, so an altered one never passes for a source's claim.
 #include "aggregator/operation/claims_codec.h"
 
 #include "aggregator/operation/money.h"
 #include "aggregator/operation/timestamp.h"
-#include "common/json.h"
 #include "common/text.h"
 
 #include <string.h>
+#include <zlib.h>
 
 #define HEADER_1 "v1 "
 #define HEADER_2 "v2 "
 #define ERASED "erased"
 #define ACCOUNT "#account"
+#define SUM "#sum"
 
 static void write_text(GString *out, const char *text) {
     size_t size = strlen(text);
@@ -64,10 +68,22 @@ static void write_claim(GString *out, const Claim *claim) {
     }
 }
 
-void claims_encode(GString *out, const State *state) {
-    bool version_2 =
-        state->former_count > 0 || state_has_fields_from(state, FIELD_FIRST_OF_FORMAT_2);
-    g_string_append(out, version_2 ? HEADER_2 : HEADER_1);
+static bool may_point(const Claim *claim) {
+    FieldType type = stored_type(claim);
+    return !claim->attribute && (type == TYPE_TEXT || type == TYPE_LONG_TEXT ||
+                                 type == TYPE_TOKEN || type == TYPE_DIRECTION);
+}
+
+static uLong add_to_sum(uLong sum, const char *text) {
+    return crc32_z(sum, (const Bytef *)text, strlen(text) + 1);
+}
+
+// `winners` may be NULL.
+static void encode(GString *out, const State *state, const Winners *winners) {
+    size_t start = out->len;
+    bool points = false;
+    uLong sum = 0;
+    g_string_append(out, HEADER_1);
     if (state->erased)
         g_string_append(out, ERASED);
     else
@@ -82,8 +98,28 @@ void claims_encode(GString *out, const State *state) {
             emit_integer(g_string_append_c(out, '/'), claim->stamp.version);
             emit_integer(g_string_append_c(out, '/'), claim->stamp.occurred_us);
         }
-        write_claim(g_string_append_c(out, ' '), claim);
+        g_string_append_c(out, ' ');
+        if (winners && may_point(claim) && winners_value(winners, claim->field) == claim) {
+            claim_write_name(out, claim);
+            g_string_append_c(out, '^');
+            sum = add_to_sum(sum, claim->text);
+            points = true;
+        } else {
+            write_claim(out, claim);
+        }
     }
+    if (points)
+        emit_integer(g_string_append(out, " " SUM "="), (int64_t)sum);
+    if (points || state->former_count > 0 || state_has_fields_from(state, FIELD_FIRST_OF_FORMAT_2))
+        g_string_overwrite(out, start, HEADER_2);
+}
+
+void claims_encode(GString *out, const State *state) {
+    encode(out, state, NULL);
+}
+
+void claims_encode_beside(GString *out, const Winners *winners) {
+    encode(out, winners->state, winners);
 }
 
 // Reads a copy of the text, and cuts it into strings by overwriting the mark after each.
@@ -93,6 +129,9 @@ typedef struct {
     char mark; // what followed the last piece taken; '\0' at the end
     GStringChunk *currencies;
     bool version_2;
+    json_object *document; // or NULL
+    uLong sum;             // of the texts taken from it
+    bool unchecked;        // some were, and their checksum is still to come
 } Cursor;
 
 static char *cut(Cursor *cursor, size_t size) {
@@ -104,7 +143,7 @@ static char *cut(Cursor *cursor, size_t size) {
 }
 
 static char *take_word(Cursor *cursor) {
-    return cut(cursor, strcspn(cursor->at, " =/:"));
+    return cut(cursor, strcspn(cursor->at, " =/:^"));
 }
 
 static bool take_number(Cursor *cursor, int64_t most, int64_t *number) {
@@ -156,6 +195,30 @@ static bool take_value(Cursor *cursor, Claim *claim) {
     }
 }
 
+static bool take_pointer(Cursor *cursor, Claim *claim) {
+    if (!cursor->version_2 || !may_point(claim) || *take_word(cursor))
+        return false;
+    const Field *field = &field_table[claim->field];
+    json_object *value =
+        tree_member(field->group ? tree_member(cursor->document, field->group) : cursor->document,
+                    field->member);
+    claim->text = tree_string(value);
+    if (!claim->text || !*claim->text ||
+        !g_utf8_validate_len(claim->text, (gsize)json_object_get_string_len(value), NULL))
+        return false;
+    cursor->sum = add_to_sum(cursor->sum, claim->text);
+    cursor->unchecked = true;
+    return true;
+}
+
+static bool take_sum(Cursor *cursor) {
+    int64_t sum = 0;
+    bool expected = cursor->unchecked && cursor->mark == '=';
+    cursor->unchecked = false;
+    return expected && take_number(cursor, UINT32_MAX, &sum) && (uLong)sum == cursor->sum &&
+           cursor->mark == '\0';
+}
+
 static bool take_status(Cursor *cursor, Claim *claim) {
     Status status = 0;
     if (cursor->mark != '=' || !status_find(take_word(cursor), &status))
@@ -192,6 +255,8 @@ static bool take_claim(Cursor *cursor, const char *name, Claim *claim) {
         return false;
     claim->kind = CLAIM_FIELD;
     claim->field = field;
+    if (cursor->mark == '^')
+        return take_pointer(cursor, claim);
     claim->cleared = cursor->mark != '=';
     return claim->cleared || take_value(cursor, claim);
 }
@@ -212,7 +277,7 @@ static bool take_former_accounts(Cursor *cursor, GArray *digests) {
     return true;
 }
 
-State *claims_decode(const char *text, size_t size) {
+static State *decode(const char *text, size_t size, json_object *document) {
     if (!g_utf8_validate_len(text, size, NULL))
         return NULL;
     g_autofree char *copy = g_strndup(text, size);
@@ -225,7 +290,8 @@ State *claims_decode(const char *text, size_t size) {
     Cursor cursor = {.at = copy + strlen(HEADER_1),
                      .end = copy + size,
                      .currencies = currencies,
-                     .version_2 = version_2};
+                     .version_2 = version_2,
+                     .document = document};
     Claim stamped = {0};
     int64_t earliest_us = 0;
     bool erased = g_str_has_prefix(cursor.at, ERASED);
@@ -239,13 +305,15 @@ State *claims_decode(const char *text, size_t size) {
         if (*word == '@') {
             stamped.source = word + 1;
             sound = field_is_token(stamped.source) && take_stamp(&cursor, &stamped.stamp);
+        } else if (g_str_equal(word, SUM)) {
+            sound = take_sum(&cursor);
         } else {
             Claim claim = stamped;
             sound = claim.source && take_claim(&cursor, word, &claim);
             g_array_append_val(claims, claim);
         }
     }
-    if (!sound || cursor.mark != '\0')
+    if (!sound || cursor.mark != '\0' || cursor.unchecked)
         return NULL;
     g_autoptr(State) state =
         erased ? state_new_erased()
@@ -255,6 +323,18 @@ State *claims_decode(const char *text, size_t size) {
     return state_remember_accounts(state, former);
 }
 
-bool claims_are_later_version(const char *text) {
-    return text[0] == 'v' && g_ascii_isdigit(text[1]) && !g_str_has_prefix(text, HEADER_1);
+State *claims_decode(const char *text, size_t size) {
+    return decode(text, size, NULL);
+}
+
+State *claims_of_document(json_object *document) {
+    json_object *claims = tree_member(document, "claims");
+    const char *text = tree_string(claims);
+    return text ? decode(text, (size_t)json_object_get_string_len(claims), document) : NULL;
+}
+
+bool claims_are_later_version(json_object *document) {
+    const char *text = tree_string(tree_member(document, "claims"));
+    return text && text[0] == 'v' && g_ascii_isdigit(text[1]) &&
+           !g_str_has_prefix(text, HEADER_1) && !g_str_has_prefix(text, HEADER_2);
 }

@@ -110,9 +110,13 @@ static void write_declared(GString *out, const Winners *winners, json_object *de
     enter_group(out, &open, NULL);
 }
 
-static void write_claims(GString *out, const State *state) {
+// It points at the texts of `winners`, unless that is NULL.
+static void write_claims(GString *out, const State *state, const Winners *winners) {
     g_autoptr(GString) claims = g_string_sized_new(1000);
-    claims_encode(claims, state);
+    if (winners)
+        claims_encode_beside(claims, winners);
+    else
+        claims_encode(claims, state);
     emit_member(out, "claims", claims->str);
 }
 
@@ -144,10 +148,10 @@ size_t document_write_declared(GString *out, OperationKey key, const State *stat
     write_declared(out, &winners, declared);
     if (form == DOCUMENT_WITH_CLAIMS) {
         write_other_accounts(out, state, winners_value(&winners, FIELD_ACCOUNT_ID));
-        write_claims(out, state);
+        write_claims(out, state, state->erased ? NULL : &winners);
     } else if (form == DOCUMENT_OF_FORMAT_1) {
         g_autoptr(State) forgetful = state_forget_accounts(state);
-        write_claims(out, forgetful);
+        write_claims(out, forgetful, NULL);
     }
     g_string_append_c(out, '}');
     return size;

@@ -12,7 +12,7 @@ typedef struct {
 typedef enum {
     DOCUMENT_PLAIN,
     DOCUMENT_WITH_CLAIMS, // as it is stored: with `claims`, and `other_accounts` if it has any
-    DOCUMENT_OF_FORMAT_1, // the same, but it remembers no accounts
+    DOCUMENT_OF_FORMAT_1, // the same, but its claims repeat every text and remember no accounts
 } DocumentForm;
 
 // The form in which a generation of that format stores its documents.

@@ -135,9 +135,23 @@ bool batcher_take(Batcher *batcher, BatchLimits limits, Batch *batch) {
     return true;
 }
 
-bool batcher_conclude(Batcher *batcher, const Batch *batch, const bool *failed, int64_t now_ms) {
+void batcher_cancel(Batcher *batcher, const Batch *batch) {
     g_assert(batcher->in_flight[batch->probe] > 0);
     batcher->in_flight[batch->probe]--;
+    if (batch->probe)
+        batcher->queues[batch->probed_index].probing = false;
+}
+
+bool batcher_is_failing(const Batcher *batcher) {
+    for (const IndexQueue *queue = batcher->queues; queue < batcher->queues + batcher->count;
+         queue++)
+        if (is_failing(queue) && (queue->waiting.head || queue->probing))
+            return true;
+    return false;
+}
+
+bool batcher_conclude(Batcher *batcher, const Batch *batch, const bool *failed, int64_t now_ms) {
+    batcher_cancel(batcher, batch);
     // Requests that were in flight together count as one failure.
     for (unsigned i = 0; i < batcher->count; i++)
         if (failed[i] && (batch->probe || !is_failing(&batcher->queues[i])))
@@ -145,8 +159,6 @@ bool batcher_conclude(Batcher *batcher, const Batch *batch, const bool *failed, 
     if (!batch->probe)
         return false;
     IndexQueue *queue = &batcher->queues[batch->probed_index];
-    g_assert(queue->probing);
-    queue->probing = false;
     if (!failed[batch->probed_index])
         queue->backoff = (Backoff){0};
     return !is_failing(queue);

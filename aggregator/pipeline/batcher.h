@@ -46,5 +46,11 @@ bool batcher_take(Batcher *batcher, BatchLimits limits, Batch *batch);
 // Returns whether that brought a failing index back.
 bool batcher_conclude(Batcher *batcher, const Batch *batch, const bool *failed, int64_t now_ms);
 
+// Ends a batch that needed no request, and so says nothing of its indices.
+void batcher_cancel(Batcher *batcher, const Batch *batch);
+
+// Whether any index is.
+bool batcher_is_failing(const Batcher *batcher);
+
 // When batcher_take could next start a batch, if no reply comes first; INT64_MAX for never.
 int64_t batcher_next_due_ms(const Batcher *batcher, unsigned most_requests);

@@ -47,9 +47,18 @@ Split *offset_tracker_split(Record *record, size_t *total) {
 Record *offset_tracker_add_part(Split *split, Bytes claims) {
     Record *part = record_copy(&(Record){.topic = "", .value = claims, .kind = RECORD_CLAIMS});
     part->split = split;
+    part->is_history = split->record->is_history;
+    part->is_late = split->record->is_late;
     split->unfinished++;
     split->unwritten++;
     return part;
+}
+
+bool offset_tracker_count_done(Record *record) {
+    Split *split = record->split;
+    if (split && split->record->kind == RECORD_HOLE)
+        return record->stands_for_record;
+    return !split || --split->unwritten == 0;
 }
 
 const Record *offset_tracker_whole(const Record *record) {
@@ -62,6 +71,7 @@ static void finish_whole(Record *record) {
     g_free(record);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a pin may be a part, but of a split that has no pins
 void offset_tracker_finish(Record *record) {
     Split *split = record->split;
     finish_whole(record);
@@ -70,13 +80,18 @@ void offset_tracker_finish(Record *record) {
     g_assert(*split->total >= split->record->footprint);
     *split->total -= split->record->footprint;
     finish_whole(split->record);
+    while (split->pins.head)
+        offset_tracker_finish(g_queue_pop_head_link(&split->pins)->data);
     g_free(split);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): likewise
 void offset_tracker_abandon(Record *record) {
     const Record *whole = offset_tracker_whole(record);
     if (whole->tracker)
         whole->tracker->first_abandoned = MIN(whole->tracker->first_abandoned, whole->since);
+    while (record->split && record->split->pins.head)
+        offset_tracker_abandon(g_queue_pop_head_link(&record->split->pins)->data);
     offset_tracker_finish(record);
 }
 

@@ -43,11 +43,16 @@ struct Split {
     // For the pipeline, so that the record has one outcome however many parts it has.
     unsigned unwritten;
     bool refused;
+
+    GQueue pins; // other records, linked by `held`, that are finished or abandoned with it
 };
 
 // Takes the record. Make all of its parts, at least one, before finishing any.
 Split *offset_tracker_split(Record *record, size_t *total);
 Record *offset_tracker_add_part(Split *split, Bytes claims);
+
+// Call it once for each record or part that is done with. Whether that completes a record.
+bool offset_tracker_count_done(Record *record);
 
 // The record that this is a part of, or else itself.
 const Record *offset_tracker_whole(const Record *record);

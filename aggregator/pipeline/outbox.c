@@ -17,7 +17,7 @@ typedef struct {
     Outbox *outbox;
     Record *message;
     Refusal *refusal; // for a letter that is still whole, and so could become a stub
-    bool is_change;
+    Receipt *receipt; // for a change
     GQueue records;
     size_t bytes;
 } Entry;
@@ -52,6 +52,7 @@ static void entry_free(Entry *entry, void (*release)(Record *)) {
         release(g_queue_pop_head_link(&entry->records)->data);
     g_free(entry->message);
     g_free(entry->refusal);
+    receipt_free(entry->receipt);
     g_free(entry);
 }
 
@@ -88,8 +89,11 @@ void outbox_add_dead_letter(Outbox *outbox, Record *record, const Refusal *refus
     add(outbox, letter, alone)->refusal = g_memdup2(refusal, sizeof *refusal);
 }
 
-void outbox_add_change(Outbox *outbox, Record *change, GQueue records) {
-    add(outbox, change, records)->is_change = true;
+void outbox_add_change(Outbox *outbox, Record *change, GQueue records, Receipt *receipt) {
+    Entry *entry = add(outbox, change, records);
+    entry->receipt = receipt;
+    entry->bytes += receipt_size(receipt);
+    outbox->bytes += receipt_size(receipt);
 }
 
 void outbox_step(Outbox *outbox, int64_t now_ms) {
@@ -133,10 +137,11 @@ void outbox_delivered(void *ticket, Delivery delivery, const char *cause, int64_
     outbox->bytes_sent -= entry->message->footprint;
     if (delivery == DELIVERY_DONE) {
         outbox->backoff = (Backoff){0};
+        g_clear_pointer(&entry->receipt, receipt_file);
         entry_free(entry, offset_tracker_finish);
         return;
     }
-    if (delivery == DELIVERY_TOO_LARGE && entry->is_change) {
+    if (delivery == DELIVERY_TOO_LARGE && entry->receipt) {
         set_apart(entry, now_ms);
         return;
     }

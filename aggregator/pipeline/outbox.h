@@ -2,6 +2,7 @@
 // once Kafka has it.
 #pragma once
 
+#include "aggregator/pipeline/cache.h"
 #include "aggregator/source/refusal.h"
 #include "common/kafka/producer.h"
 
@@ -23,8 +24,9 @@ void outbox_free(Outbox *outbox);
 // Takes the record. For a part (offset_tracker.h), the letter is of the whole.
 void outbox_add_dead_letter(Outbox *outbox, Record *record, const Refusal *refusal);
 
-// Takes the change, and the records that its write carried, linked by `held`.
-void outbox_add_change(Outbox *outbox, Record *change, GQueue records);
+// Takes the change, and the records that its write carried, linked by `held`. The receipt is filed
+// when they are finished.
+void outbox_add_change(Outbox *outbox, Record *change, GQueue records, Receipt *receipt);
 
 // Sends what is due.
 void outbox_step(Outbox *outbox, int64_t now_ms);

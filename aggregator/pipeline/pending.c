@@ -43,6 +43,13 @@ OperationKey pending_key(const Pending *pending) {
                           pending->id + strlen(pending->organization_id) + 1};
 }
 
+size_t pending_size(const Pending *pending) {
+    size_t size = own_size(pending) + state_size(pending->state);
+    for (const GList *held = pending->records.head; held; held = held->next)
+        size += ((const Record *)held->data)->footprint;
+    return size;
+}
+
 static const StateLimit *absorb(Pending *pending, State *other) {
     *pending->total -= state_size(pending->state);
     const StateLimit *limit = state_absorb(&pending->state, other);
@@ -98,7 +105,7 @@ void pending_free(Pending *pending) {
     g_free(pending);
 }
 
-static State *read_again(const Record *record, Decoder *decoder) {
+State *pending_read_again(const Record *record, Decoder *decoder) {
     if (record->kind == RECORD_CLAIMS)
         return claims_decode(record->value.data, record->value.size);
     const Decoded *decoded = decoder_read(decoder, record);
@@ -110,26 +117,27 @@ static State *read_again(const Record *record, Decoder *decoder) {
 static State *with_records(const Pending *pending, State *stored, Decoder *decoder) {
     g_autoptr(State) state = state_ref(stored);
     for (const GList *held = pending->records.head; held; held = held->next) {
-        g_autoptr(State) incoming = read_again(held->data, decoder);
+        g_autoptr(State) incoming = pending_read_again(held->data, decoder);
         if (state_absorb(&state, incoming))
             return NULL;
     }
     return g_steal_pointer(&state);
 }
 
-void pending_hear(Pending *pending, State *cached, Revision revision, Decoder *decoder) {
+bool pending_hear(Pending *pending, State *cached, Revision revision, Decoder *decoder) {
     if (revision_is_later(pending->revision, revision) || pending->overflowed ||
         pending->over_limit.head)
-        return;
+        return false;
     count_held_back(pending, cached);
     bool replaces = pending->has_stored && revision_is_later(revision, pending->revision);
     g_autoptr(State) merged =
         replaces ? with_records(pending, cached, decoder) : state_merge(pending->state, cached);
     if (!merged || state_limit_passed(merged))
-        return;
+        return false;
     reset_state(pending, merged);
     pending->revision = revision;
     pending->has_stored = true;
+    return true;
 }
 
 // Only the document can say whose fault an overflow is. Claims that came from Redis are dropped
@@ -140,7 +148,7 @@ static void apply_singly(Pending *pending, State *stored, Decoder *decoder) {
     for (GList *held = pending->records.head, *next; held; held = next) {
         next = held->next;
         Record *record = held->data;
-        g_autoptr(State) incoming = read_again(record, decoder);
+        g_autoptr(State) incoming = pending_read_again(record, decoder);
         const StateLimit *limit = absorb(pending, incoming);
         if (!limit)
             continue;

@@ -28,6 +28,7 @@ typedef struct {
     guint carried;   // how many of them the write in flight includes
     bool in_flight;  // it is in a request, and is never in two
     bool must_read;  // the document must be read before it is written again
+    bool is_known;   // Redis has just said that all of it is stored and published
     bool overflowed; // the records did not all fit, so they must be applied to the document singly
 
     // Records that would take `state` past a limit. They are refused only once it is stored,
@@ -52,14 +53,21 @@ void pending_free(Pending *pending);
 
 OperationKey pending_key(const Pending *pending);
 
+// Bytes of memory, with its state and its records.
+size_t pending_size(const Pending *pending);
+
 // Takes the record. `incoming` is the state that the record alone gives.
 void pending_add(Pending *pending, Record *record, State *incoming);
 
 // Takes in what Redis says of the document, unless a later version is known or it passes a limit.
-void pending_hear(Pending *pending, State *cached, Revision revision, Decoder *decoder);
+// Returns whether it did.
+bool pending_hear(Pending *pending, State *cached, Revision revision, Decoder *decoder);
 
 // Takes in the document as it was just read: NULL and no revision if there is none.
 void pending_adopt(Pending *pending, State *stored, Revision revision, Decoder *decoder);
+
+// The state that one of its records gives alone, as a new reference.
+State *pending_read_again(const Record *record, Decoder *decoder);
 
 // Hands over all of its records, which are not to be written.
 GQueue pending_give_up(Pending *pending);

@@ -1,6 +1,8 @@
 // An operation is in one place at a time, and new records are merged into it wherever it is:
 //
-//   take -> queue -> look in Redis ---> conditional write -+-> acknowledged: tell Redis, announce
+//   take -> spool, if it is late      .-> known: confirm the seal
+//      \     |                       /
+//       `-> queue -> look in Redis -+-> conditional write -+-> acknowledged: announce, tell Redis
 //            ^  \                                          |
 //            |   `-> read, merge --.                       +-> conflict: read first next time
 //            `---------------------+-----------------------+-> failed: back off, try again
@@ -16,6 +18,7 @@
 #include "aggregator/pipeline/batcher.h"
 #include "aggregator/pipeline/dead_letter.h"
 #include "aggregator/pipeline/offset_tracker.h"
+#include "aggregator/pipeline/spool.h"
 #include "aggregator/pipeline/throttle.h"
 #include "indexer/documents/bucket.h"
 #include "indexer/documents/change.h"
@@ -30,6 +33,9 @@ enum {
     LONGEST_TICK_MS = 100,
     SILENT_WAIT_MS = 2000, // for a schema, which is always waited for a moment
     REMIND_EVERY_MS = 30000,
+    FIRST_GUESS = 1000,
+    CONFIRM_AFTER_MS = 1000,
+    SPOOL_FOR_MS = 60000, // it holds no more than is written in this time, so that offsets move
 };
 
 struct Pipeline {
@@ -52,6 +58,18 @@ struct Pipeline {
     ChangeOrigin origin;
     GQueue requests; // in flight
 
+    Seal seal;
+    GQueue known; // Pending, which are in no other place, and wait for the seal to be confirmed
+    size_t known_bytes;
+    int64_t confirm_ms;
+
+    Spool *spool;
+    int64_t spooled_ms;      // when it last stopped being empty
+    uint64_t written_before; // that
+    size_t most_spooled;     // events
+    int64_t unspooled_ms;
+    bool must_rewind;
+
     Throttle throttle;
     GHashTable *rejected;      // each Pending that the engine has rejected since it last wrote any
     GHashTable *unknown_names; // that have been logged
@@ -59,9 +77,11 @@ struct Pipeline {
     PipelineCounters counters;
 };
 
+// A document as it was sent. Its operation's state moves on meanwhile.
 typedef struct {
-    size_t start, size;
-} Span;
+    size_t start, size; // in the body, up to its claims
+    State *state;
+} Sent;
 
 // A request that awaits its reply.
 typedef struct {
@@ -70,11 +90,16 @@ typedef struct {
     Batch batch;
     int64_t sent_ms;
     GBytes *body;
-    Span documents[]; // in the body, up to their claims; an operation's state moves on meanwhile
+    Seal seal;
+    Sent documents[];
 } Request;
 
 static size_t setting(const Pipeline *pipeline, SettingId id) {
     return (size_t)settings_integer(pipeline->plan.settings, id);
+}
+
+static Seal find_seal(const Pipeline *pipeline, const Generation *generation) {
+    return seal_of(generation, pipeline->plan.changes.send ? pipeline->origin.topic : NULL);
 }
 
 Pipeline *pipeline_new(const PipelinePlan *plan) {
@@ -99,6 +124,8 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
                                       plan->generation->name, .era = aliases_era(plan->generation)};
     pipeline->changes =
         outbox_new(plan->changes, pipeline->origin.topic, "change_retry", plan->random, plan->log);
+    pipeline->seal = find_seal(pipeline, plan->generation);
+    pipeline->spool = spool_new(g_rand_int(plan->random));
     pipeline->rejected = g_hash_table_new(NULL, NULL);
     pipeline->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pipeline->unknown_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -110,6 +137,8 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
 
 static void request_free(Request *request) {
     g_queue_unlink(&request->pipeline->requests, &request->link);
+    for (guint i = 0; i < request->batch.operations->len; i++)
+        state_unref(request->documents[i].state);
     g_ptr_array_unref(request->batch.operations);
     g_bytes_unref(request->body);
     g_free(request);
@@ -118,6 +147,9 @@ static void request_free(Request *request) {
 void pipeline_free(Pipeline *pipeline) {
     while (!g_queue_is_empty(&pipeline->requests))
         request_free(g_queue_peek_head(&pipeline->requests));
+    while (pipeline->known.head)
+        pending_free(g_queue_pop_head_link(&pipeline->known)->data);
+    spool_free(pipeline->spool);
     g_hash_table_unref(pipeline->unknown_names);
     g_hash_table_unref(pipeline->warnings);
     g_hash_table_unref(pipeline->rejected);
@@ -143,6 +175,11 @@ static bool is_pruned(const Pipeline *pipeline, const Pending *pending) {
 
 static void refuse_record(void *context, Record *record, const Refusal *refusal) {
     Pipeline *pipeline = context;
+    if (spool_has_made(record)) {
+        pipeline->must_rewind = true;
+        offset_tracker_abandon(record);
+        return;
+    }
     if (record->split && record->split->refused) {
         offset_tracker_finish(record); // the part that has the letter holds the offset
         return;
@@ -206,14 +243,20 @@ static Pending *find_operation(Pipeline *pipeline, OperationKey key, int64_t now
 
 static void take_parts(Pipeline *pipeline, Record *record, const Decoded *decoded, int64_t now_ms) {
     Split *split = offset_tracker_split(record, &pipeline->pending_bytes);
-    for (const Event *event = decoded->events; event < decoded->events + decoded->count; event++) {
+    GQueue parts = G_QUEUE_INIT; // all are made first, because the spool may finish one at once
+    const Event *end = decoded->events + decoded->count;
+    for (const Event *event = decoded->events; event < end; event++) {
         if (!event->state)
             continue;
         GString *claims = g_string_truncate(pipeline->claims, 0);
         claims_encode(claims, event->state);
         Record *part = offset_tracker_add_part(split, (Bytes){claims->str, claims->len});
-        pipeline_take_state(pipeline, part, event->key, event->state, now_ms);
+        g_queue_push_tail_link(&parts, &part->held);
     }
+    for (const Event *event = decoded->events; event < end; event++)
+        if (event->state)
+            pipeline_take_state(pipeline, g_queue_pop_head_link(&parts)->data, event->key,
+                                event->state, now_ms);
 }
 
 static void take_events(Pipeline *pipeline, Record *record, const Decoded *decoded,
@@ -264,19 +307,79 @@ void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms) {
         return;
     }
     pipeline->counters.records++;
+    record->is_history = record_header(record, PIPELINE_BACKFILL_HEADER) != NULL;
     pipeline->remind_ms = now_ms + SILENT_WAIT_MS;
     read_record(pipeline, record, now_ms);
 }
 
-void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, State *state,
-                         int64_t now_ms) {
+static void hold(Pipeline *pipeline, Record *record, OperationKey key, State *state,
+                 int64_t now_ms) {
     Pending *pending = find_operation(pipeline, key, now_ms);
     pending_add(pending, record, state);
     // Only the document can say whether the operation goes on after the horizon.
     pending->must_read |= is_pruned(pipeline, pending);
 }
 
-static Span add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pending *pending) {
+static size_t bytes_held(const Pipeline *pipeline) {
+    return pipeline->pending_bytes + outbox_bytes(pipeline->dead_letters) +
+           outbox_bytes(pipeline->changes);
+}
+
+// The rest of the memory is left to records that are not late.
+static bool is_crowded(const Pipeline *pipeline) {
+    return bytes_held(pipeline) >= pipeline->pending_limit / 4 * 3;
+}
+
+static bool spool_is_full(const Pipeline *pipeline) {
+    size_t events = spool_events(pipeline->spool);
+    return events > 0 && (events >= pipeline->most_spooled ||
+                          spool_bytes(pipeline->spool) >= pipeline->plan.spool_bytes);
+}
+
+// The spool costs time, which only a backlog repays whose events do not meet in the short wait.
+static bool should_spool(const Pipeline *pipeline, const Record *record) {
+    if (!record->is_late || !pipeline->plan.spool_bytes || batcher_is_failing(pipeline->batcher))
+        return false;
+    return spool_events(pipeline->spool) > 0 ||
+           (is_crowded(pipeline) && 2 * (uint64_t)g_hash_table_size(pipeline->operations) >
+                                        pipeline_unfinished(&pipeline->counters));
+}
+
+void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, State *state,
+                         int64_t now_ms) {
+    if (!should_spool(pipeline, record)) {
+        hold(pipeline, record, key, state, now_ms);
+        return;
+    }
+    if (spool_events(pipeline->spool) == 0) {
+        pipeline->spooled_ms = now_ms;
+        pipeline->written_before = pipeline->counters.written;
+    }
+    spool_add(pipeline->spool, record, key, state);
+}
+
+static void take_spooled(void *context, Record *part, OperationKey key, State *state) {
+    Pipeline *pipeline = context;
+    hold(pipeline, part, key, state, pipeline->unspooled_ms);
+}
+
+// A pin may be a part of a large record, so pins alone can crowd it.
+static bool holds_only_pins(const Pipeline *pipeline) {
+    return g_hash_table_size(pipeline->operations) == 0 && !pipeline->known.head &&
+           bytes_held(pipeline) == pipeline->pending_bytes;
+}
+
+static void unspool(Pipeline *pipeline, int64_t now_ms) {
+    pipeline->most_spooled = (pipeline->counters.written - pipeline->written_before + FIRST_GUESS) *
+                             SPOOL_FOR_MS / (uint64_t)(now_ms - pipeline->spooled_ms + 1000);
+    while (spool_events(pipeline->spool) > 0 &&
+           (!is_crowded(pipeline) || holds_only_pins(pipeline))) {
+        pipeline->unspooled_ms = now_ms;
+        spool_take(pipeline->spool, &pipeline->pending_bytes, take_spooled, pipeline);
+    }
+}
+
+static Sent add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pending *pending) {
     g_assert(!pending->in_flight);
     pending->in_flight = true;
     const GenerationIndex *index = &pipeline->plan.generation->indices[pending->index];
@@ -284,7 +387,7 @@ static Span add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pen
                        pending->organization_id};
     if (kind == BULK_READ) {
         bulk_add_read(body, address);
-        return (Span){0};
+        return (Sent){0};
     }
     pending->carried = pending->records.length;
     bulk_add_write(body, address, pending->revision);
@@ -294,16 +397,45 @@ static Span add_to_request(Pipeline *pipeline, GString *body, BulkKind kind, Pen
         body, pending_key(pending), pending->state, pipeline->plan.priorities,
         document_stored_form(generation->format), generation->attributes);
     g_string_append_c(body, '\n');
-    return (Span){start, size};
+    return (Sent){start, size, state_ref(pending->state)};
+}
+
+// Later events make another Pending.
+static void set_known_aside(Pipeline *pipeline, GPtrArray *operations, int64_t now_ms) {
+    guint kept = 0;
+    for (guint i = 0; i < operations->len; i++) {
+        Pending *pending = operations->pdata[i];
+        if (!pending->is_known) {
+            operations->pdata[kept++] = pending;
+            continue;
+        }
+        if (!pipeline->known.head)
+            pipeline->confirm_ms = now_ms + CONFIRM_AFTER_MS;
+        g_hash_table_remove(pipeline->rejected, pending);
+        g_hash_table_steal(pipeline->operations, pending->id);
+        g_queue_push_tail_link(&pipeline->known, &pending->link);
+        pipeline->known_bytes += pending_size(pending);
+    }
+    g_ptr_array_set_size(operations, (int)kept);
 }
 
 static void send_batch(Pipeline *pipeline, Batch batch, int64_t now_ms) {
     Pending **operations = (Pending **)batch.operations->pdata;
-    if (batch.kind == BULK_WRITE)
-        cache_consult(pipeline->cache, operations, batch.operations->len);
-    Request *request = g_malloc(sizeof(Request) + batch.operations->len * sizeof(Span));
-    *request =
-        (Request){.link.data = request, .pipeline = pipeline, .batch = batch, .sent_ms = now_ms};
+    if (batch.kind == BULK_WRITE) {
+        cache_consult(pipeline->cache, operations, batch.operations->len, pipeline->seal);
+        set_known_aside(pipeline, batch.operations, now_ms);
+    }
+    if (batch.operations->len == 0) {
+        batcher_cancel(pipeline->batcher, &batch);
+        g_ptr_array_unref(batch.operations);
+        return;
+    }
+    Request *request = g_malloc(sizeof(Request) + batch.operations->len * sizeof(Sent));
+    *request = (Request){.link.data = request,
+                         .pipeline = pipeline,
+                         .batch = batch,
+                         .sent_ms = now_ms,
+                         .seal = pipeline->seal};
     g_queue_push_tail_link(&pipeline->requests, &request->link);
 
     GString *body = g_string_new(NULL);
@@ -320,9 +452,12 @@ int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush) {
         read_record(pipeline, g_steal_pointer(&pipeline->waiting), now_ms);
     outbox_step(pipeline->dead_letters, now_ms);
     outbox_step(pipeline->changes, now_ms);
+    cache_flush(pipeline->cache);
+    unspool(pipeline, now_ms);
     // When it is full, waiting would collapse nothing more, because nothing more is read.
     BatchLimits limits = {.now_ms = now_ms,
-                          .hurry = flush || pipeline_is_full(pipeline),
+                          .hurry = flush || pipeline_is_full(pipeline) ||
+                                   spool_events(pipeline->spool) > 0,
                           .most_requests = pipeline->throttle.requests,
                           .most_operations = pipeline->throttle.documents,
                           .most_bytes = setting(pipeline, SETTING_RUN_BULK_KIB) << 10};
@@ -350,10 +485,8 @@ static void park_rejected(Pipeline *pipeline, Pending *pending, const char *caus
 // How many whole records are done with these, some of which may be parts.
 static uint64_t count_done(GQueue records) {
     uint64_t count = 0;
-    for (const GList *held = records.head; held; held = held->next) {
-        Split *split = ((Record *)held->data)->split;
-        count += !split || --split->unwritten == 0;
-    }
+    for (const GList *held = records.head; held; held = held->next)
+        count += offset_tracker_count_done(held->data);
     return count;
 }
 
@@ -372,7 +505,7 @@ static void leave_out(Pipeline *pipeline, Pending *pending) {
 
 static void adopt(Pipeline *pipeline, Pending *pending, const BulkItem *item, int64_t now_ms) {
     pipeline->counters.reads++;
-    g_autoptr(State) stored = item->claims ? claims_decode(item->claims, item->claims_size) : NULL;
+    g_autoptr(State) stored = claims_of_document(item->document);
     if (item->outcome == ITEM_FOUND && !stored) {
         park(pipeline, pending, "its claims are damaged, or were written by a later opfeed",
              now_ms);
@@ -388,12 +521,16 @@ static void adopt(Pipeline *pipeline, Pending *pending, const BulkItem *item, in
 
 static bool are_all_history(GQueue records) {
     for (const GList *held = records.head; held; held = held->next)
-        if (!record_header(offset_tracker_whole(held->data), PIPELINE_BACKFILL_HEADER))
+        if (!((const Record *)held->data)->is_history)
             return false;
     return true;
 }
 
-static void acknowledge(Pipeline *pipeline, Pending *pending, Revision revision, Bytes document) {
+static void acknowledge(const Request *request, Pending *pending, Sent sent, Revision revision) {
+    Pipeline *pipeline = request->pipeline;
+    Bytes document = {(const char *)g_bytes_get_data(request->body, NULL) + sent.start, sent.size};
+    Receipt *receipt =
+        receipt_new(pipeline->cache, pending, (CacheEntry){sent.state, revision, request->seal});
     pipeline->counters.writes++;
     pipeline->counters.held_back += pending->held_back;
     g_hash_table_remove_all(pipeline->rejected);
@@ -403,10 +540,11 @@ static void acknowledge(Pipeline *pipeline, Pending *pending, Revision revision,
     if (pipeline->plan.changes.send) {
         ChangeOrigin *origin = &pipeline->origin;
         origin->backfill = are_all_history(carried);
-        outbox_add_change(pipeline->changes,
-                          change_new(origin, pending->id, replaced, revision, document), carried);
+        Record *change = change_new(origin, pending->id, replaced, revision, document);
+        outbox_add_change(pipeline->changes, change, carried, receipt);
         return;
     }
+    receipt_file(receipt);
     finish_all(carried);
 }
 
@@ -424,8 +562,6 @@ static void handle_item(const Request *request, guint place, const BulkItem *ite
     Pending *pending = request->batch.operations->pdata[place];
     g_assert(pending->in_flight);
     pending->in_flight = false;
-    const char *body = g_bytes_get_data(request->body, NULL);
-    Span span = request->documents[place];
     const char *index = pipeline->plan.generation->indices[pending->index].name;
     if (request->batch.kind == BULK_WRITE && !summary->timed[pending->index])
         metrics_add(pipeline->plan.metrics, METRIC_WRITE_SECONDS, LABELS(index),
@@ -433,7 +569,7 @@ static void handle_item(const Request *request, guint place, const BulkItem *ite
     summary->timed[pending->index] = true;
     switch (item->outcome) {
     case ITEM_WRITTEN:
-        acknowledge(pipeline, pending, item->revision, (Bytes){body + span.start, span.size});
+        acknowledge(request, pending, request->documents[place], item->revision);
         g_ptr_array_add(summary->written, pending);
         return;
     case ITEM_FOUND:
@@ -468,8 +604,7 @@ static void handle_item(const Request *request, guint place, const BulkItem *ite
     batcher_return(pipeline->batcher, pending);
 }
 
-static void remember_written(Pipeline *pipeline, GPtrArray *written, int64_t now_ms) {
-    cache_share(pipeline->cache, (Pending **)written->pdata, written->len);
+static void retire_written(Pipeline *pipeline, GPtrArray *written, int64_t now_ms) {
     for (guint i = 0; i < written->len; i++) {
         Pending *pending = written->pdata[i];
         if (g_queue_is_empty(&pending->records))
@@ -502,21 +637,55 @@ void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms) {
     if (batcher_conclude(pipeline->batcher, batch, summary.failed, now_ms))
         log_write(pipeline->plan.log, LOG_INFO, "index_back", "%s answers again",
                   pipeline->plan.generation->indices[batch->probed_index].name);
-    remember_written(pipeline, written, now_ms);
+    retire_written(pipeline, written, now_ms);
+    cache_flush(pipeline->cache);
     request_free(request);
 }
 
-static size_t bytes_held(const Pipeline *pipeline) {
-    return pipeline->pending_bytes + outbox_bytes(pipeline->dead_letters) +
-           outbox_bytes(pipeline->changes);
+bool pipeline_wants_confirming(const Pipeline *pipeline, int64_t now_ms, bool flush) {
+    return pipeline->known.head && (flush || now_ms >= pipeline->confirm_ms ||
+                                    pipeline->known_bytes >= pipeline->pending_limit / 4);
+}
+
+void pipeline_confirm(Pipeline *pipeline, const Generation *live, int64_t now_ms) {
+    Seal before = pipeline->seal;
+    pipeline->seal = find_seal(pipeline, live);
+    while (pipeline->known.head) {
+        Pending *pending = g_queue_pop_head_link(&pipeline->known)->data;
+        GQueue records = pending_give_up(pending);
+        if (pipeline->seal == before) {
+            uint64_t count = count_done(records);
+            pipeline->counters.written += count;
+            pipeline->counters.known += count;
+            pipeline->counters.held_back += pending->held_back;
+            finish_all(records);
+        }
+        while (pipeline->seal != before && records.head) {
+            Record *record = g_queue_pop_head_link(&records)->data;
+            g_autoptr(State) state = pending_read_again(record, pipeline->plan.decoder);
+            hold(pipeline, record, pending_key(pending), state, now_ms);
+        }
+        pending_free(pending);
+    }
+    pipeline->known_bytes = 0;
+}
+
+bool pipeline_must_rewind(const Pipeline *pipeline) {
+    return pipeline->must_rewind;
+}
+
+int64_t pipeline_longest_wait_ms(const Pipeline *pipeline, int64_t now_ms) {
+    bool spooling = pipeline->unspooled_ms && now_ms - pipeline->unspooled_ms < SPOOL_FOR_MS / 4;
+    return pipeline->linger_ms + (spooling ? SPOOL_FOR_MS : 0);
 }
 
 bool pipeline_is_full(const Pipeline *pipeline) {
-    return pipeline->waiting || bytes_held(pipeline) >= pipeline->pending_limit;
+    return pipeline->waiting || bytes_held(pipeline) >= pipeline->pending_limit ||
+           spool_is_full(pipeline);
 }
 
 bool pipeline_is_empty(const Pipeline *pipeline) {
-    return bytes_held(pipeline) == 0;
+    return bytes_held(pipeline) == 0 && spool_events(pipeline->spool) == 0;
 }
 
 bool pipeline_check(const Pipeline *pipeline, GError **error) {
@@ -538,4 +707,9 @@ GHashTable *pipeline_warnings(const Pipeline *pipeline) {
 
 const PipelineCounters *pipeline_counters(const Pipeline *pipeline) {
     return &pipeline->counters;
+}
+
+uint64_t pipeline_unfinished(const PipelineCounters *counters) {
+    return counters->records - counters->written - counters->refused - counters->empty -
+           counters->excluded;
 }

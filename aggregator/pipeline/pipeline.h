@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
     const Settings *settings;
     const Generation *generation;
-    bool loading; // it is not live, and is written through its load aliases
+    bool loading;       // it is not live, and is written through its load aliases
+    size_t spool_bytes; // for late records (spool.h); with any, mind pipeline_must_rewind
     const Priorities *priorities;
     Decoder *decoder;
     GRand *random;
@@ -38,8 +39,12 @@ typedef struct {
     uint64_t records, written, refused, empty, excluded;
     uint64_t unknown_members, held_back;
     uint64_t writes, conflicts, reads, retries, stuck;
+    uint64_t known;  // of the written records, those that needed no write
     uint64_t splits; // requests that were too large, and were sent again in parts
 } PipelineCounters;
+
+// The records that have no outcome yet.
+uint64_t pipeline_unfinished(const PipelineCounters *counters);
 
 typedef struct Pipeline Pipeline;
 
@@ -63,6 +68,19 @@ void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, S
 int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush);
 
 void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms);
+
+// What Redis knows to be stored and published is not written again. But it is finished only when
+// a description of the live generation, asked for since then, still shows the same seal. The first
+// says whether one is wanted now; give it any that is at hand.
+bool pipeline_wants_confirming(const Pipeline *pipeline, int64_t now_ms, bool flush);
+void pipeline_confirm(Pipeline *pipeline, const Generation *live, int64_t now_ms);
+
+// Whether a spooled event must be refused. Its dead letter needs the record, so that must be read
+// again, by a pipeline that does not spool.
+bool pipeline_must_rewind(const Pipeline *pipeline);
+
+// For how long it holds records on purpose at present.
+int64_t pipeline_longest_wait_ms(const Pipeline *pipeline, int64_t now_ms);
 
 // While it is full, give it no more records.
 bool pipeline_is_full(const Pipeline *pipeline);

@@ -35,6 +35,8 @@ typedef struct {
     const Header *headers;
     size_t header_count;
     RecordKind kind;
+    bool is_history; // it was published as a backfill
+    bool is_late;    // it had waited in Kafka for seconds, so more probably follow
 
     size_t footprint;       // bytes of memory, for a copy
     GList held;             // for whoever holds the record, to keep it in a queue
@@ -42,6 +44,7 @@ typedef struct {
     GList unfinished;       // its place there
     int64_t since;          // the offset after the record that the tracker had before it
     Split *split;           // if it is a part of another record (offset_tracker.h)
+    bool stands_for_record; // such a part counts as a record, where its split's is only a hole
 } Record;
 
 // One allocation, which owns all that the record points to. Free it with offset_tracker_finish.

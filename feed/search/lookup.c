@@ -28,8 +28,7 @@ bool lookup_operation(Elastic *elastic, const Generation *generation, OperationK
         return error_set(error, ERROR_UNAVAILABLE,
                          "cannot read %s from %s: %s; check the cluster's health", id, index,
                          item.cause);
-    *found =
-        (Lookup){item.claims ? claims_decode(item.claims, item.claims_size) : NULL, item.revision};
+    *found = (Lookup){claims_of_document(item.document), item.revision};
     if (!found->state && item.outcome != ITEM_ABSENT)
         return error_set(error, ERROR_FAILED,
                          "the claims of %s in %s are damaged, or were written by a later opfeed",

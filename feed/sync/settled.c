@@ -204,7 +204,8 @@ static bool ask_once(Elastic *elastic, const char *prefix, unsigned bucket, Sett
         return false;
     *count = live->count;
     const GenerationIndex *index = &live->indices[bucket % live->count];
-    g_autofree char *lineage = g_strjoin(" ", index->uuid, aliases_deletion(live), NULL);
+    g_autofree char *lineage =
+        g_strjoin(" ", index->uuid, aliases_trace(live, TRACE_DELETED), NULL);
     g_autoptr(SettledPoint) point = point_new(live, index);
     int64_t copies = read_shards(elastic, point, lineage, error);
     if (copies < 0)

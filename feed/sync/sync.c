@@ -167,8 +167,7 @@ static bool is_first_version(json_object *hit) {
 
 // Of a hit that the feed lacks.
 static bool may_have_been_shown(json_object *hit) {
-    const char *claims = tree_string(tree_path(hit, "_source", "claims", NULL));
-    g_autoptr(State) state = claims ? claims_decode(claims, strlen(claims)) : NULL;
+    g_autoptr(State) state = claims_of_document(tree_member(hit, "_source"));
     return !is_first_version(hit) && !(state && state_was_always_fragment(state));
 }
 

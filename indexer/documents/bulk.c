@@ -7,7 +7,7 @@
 #define WRITE_PATH                                                                                 \
     "/_bulk?require_alias=true&timeout=2s&filter_path=error.type,items.*._id,items.*.status,"      \
     "items.*._seq_no,items.*._primary_term,items.*.error.type"
-#define READ_PATH "/_mget?_source_includes=claims"
+#define READ_PATH "/_mget"
 
 // One shard with a copy on a silent node holds up a whole request. Once that has failed, its
 // indices are tried apart.
@@ -140,10 +140,8 @@ BulkItem bulk_judge_read(json_object *item) {
     if (tree_is_boolean(found, false)) {
         result.outcome = ITEM_ABSENT;
     } else if (tree_is_boolean(found, true) && read_revision(item, &result.revision)) {
-        json_object *claims = tree_path(item, "_source", "claims", NULL);
         result.outcome = ITEM_FOUND;
-        result.claims = tree_string(claims);
-        result.claims_size = (size_t)json_object_get_string_len(claims);
+        result.document = tree_member(item, "_source");
     } else if (!*result.cause) {
         result.cause = "a reply that says neither found nor not found";
     }

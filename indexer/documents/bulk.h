@@ -46,11 +46,10 @@ typedef enum {
 
 typedef struct {
     ItemOutcome outcome;
-    Revision revision;  // if written or found
-    const char *claims; // if found; NULL where the document has none
-    size_t claims_size;
-    bool overloaded;   // it failed with 429
-    const char *cause; // if it failed or was rejected; never quotes a document
+    Revision revision;     // if written or found
+    json_object *document; // if found
+    bool overloaded;       // it failed with 429
+    const char *cause;     // if it failed or was rejected; never quotes a document
 } BulkItem;
 
 typedef struct BulkReply BulkReply;

@@ -13,8 +13,6 @@ static json_object *first_page(Elastic *elastic, const ScrollPlan *plan, GError 
     g_autoptr(json_object) body =
         tree_object("sort", tree_new_string("_doc"), "seq_no_primary_term", tree_new_boolean(true),
                     "size", tree_new_integer(plan->page_size));
-    if (plan->claims_only)
-        tree_put(body, "_source", tree_new_string("claims"));
     tree_put(body, "query", json_object_get(plan->query));
     return elastic_call(elastic, "POST", path, tree_text(body), error);
 }

@@ -17,7 +17,6 @@ typedef bool HitVisit(void *context, const Hit *hit, GError **error);
 typedef struct {
     const char *index;
     json_object *query; // or NULL for all
-    bool claims_only;
     int64_t page_size;
 } ScrollPlan;
 

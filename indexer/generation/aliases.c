@@ -8,8 +8,9 @@
 #define MARKER "-switch-"
 #define FLAG "-lock-"
 #define ERA "-era-"
-#define DELETION "-deleted-"
 #define UNPUBLISHED "-unpublished-"
+
+static const char *const traces[TRACE_COUNT] = {"-deleted-", "-repaired-"};
 
 // What an alias lets through.
 typedef enum { FOR_WRITING, FOR_READING, FOR_NOTHING, FOR_EXCLUSION } Purpose;
@@ -257,8 +258,8 @@ char *aliases_era_name(const Generation *live) {
     return g_strdup(find_alias(live, ERA, NULL));
 }
 
-const char *aliases_deletion(const Generation *generation) {
-    g_autoptr(GPtrArray) found = list_aliases(generation, DELETION);
+const char *aliases_trace(const Generation *generation, Trace trace) {
+    g_autoptr(GPtrArray) found = list_aliases(generation, traces[trace]);
     const char *latest = NULL;
     for (guint i = 0; i < found->len; i++)
         if (number_in(found->pdata[i]) > number_in(latest))
@@ -266,8 +267,9 @@ const char *aliases_deletion(const Generation *generation) {
     return latest;
 }
 
-char *aliases_new_deletion(const Generation *generation, const char *latest, int64_t time_ms) {
-    return g_strdup_printf("%s" DELETION "%" PRId64, generation->name,
+char *aliases_new_trace(const Generation *generation, Trace trace, const char *latest,
+                        int64_t time_ms) {
+    return g_strdup_printf("%s%s%" PRId64, generation->name, traces[trace],
                            MAX(time_ms, number_in(latest) + 1));
 }
 

@@ -55,10 +55,12 @@ int64_t aliases_era(const Generation *live);
 // That alias, as a new string, or NULL. It exists for just as long as the generation stays live.
 char *aliases_era_name(const Generation *live);
 
-// The alias that a repair raises when a document is, or was, deleted, which leaves no sequence
-// number to tell a copy by: the latest or NULL, and a new name that comes after `latest`.
-const char *aliases_deletion(const Generation *generation);
-char *aliases_new_deletion(const Generation *generation, const char *latest, int64_t time_ms);
+// The aliases by which a repair tells of what no sequence number shows: that a document is, or was,
+// deleted; and that any may have lost claims. The latest or NULL, and a new name after `latest`.
+typedef enum { TRACE_DELETED, TRACE_REPAIRED, TRACE_COUNT } Trace;
+const char *aliases_trace(const Generation *generation, Trace trace);
+char *aliases_new_trace(const Generation *generation, Trace trace, const char *latest,
+                        int64_t time_ms);
 
 // The aliases that say that consumers of the changes topic may still hold another generation's
 // documents: the names of those generations, and the alias for one. For NULL, it is the alias of

@@ -7,7 +7,7 @@
 #define DESCRIPTION                                                                                \
     "filter_path=error,*.mappings._meta,*.aliases.*.is_write_index,*.settings.index.uuid,"         \
     "*.settings.index.creation_date,*.settings.index.number_of_replicas,*.settings.index."         \
-    "translog,*.settings.index.replication"
+    "translog,*.settings.index.replication,*.settings.index.history"
 
 bool catalog_fail_no_feed(const char *prefix, GError **error) {
     return error_set(error, ERROR_FAILED,

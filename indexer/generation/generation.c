@@ -79,6 +79,7 @@ void generation_free(Generation *generation) {
         g_free(generation->indices[i].write_alias);
         g_free(generation->indices[i].load_alias);
         g_free(generation->indices[i].uuid);
+        g_free(generation->indices[i].history);
         json_object_put(generation->indices[i].aliases);
     }
     json_object_put(generation->priorities);
@@ -154,6 +155,7 @@ static void read_index(GenerationIndex *index, json_object *description) {
     const char *durability = tree_string(tree_path(settings, "translog", "durability", NULL));
     index->uuid = g_strdup(tree_string(tree_member(settings, "uuid")));
     index->aliases = object_or_empty(tree_member(description, "aliases"));
+    index->history = g_strdup(tree_string(tree_path(settings, "history", "uuid", NULL)));
     index->replicas = json_object_get_int(tree_member(settings, "number_of_replicas"));
     const char *replication = tree_string(tree_path(settings, "replication", "type", NULL));
     index->replicates_segments = g_strcmp0(replication, "SEGMENT") == 0;

@@ -14,6 +14,7 @@ typedef struct {
     char *write_alias;    // the daemons', while the generation is live
     char *load_alias;     // a replay's, while it is not
     char *uuid;           // NULL if the index is missing
+    char *history;        // a new one with every restore in place; NULL before the first
     json_object *aliases; // that it has now, by name
     int replicas;
     bool async_translog;

@@ -64,11 +64,25 @@ static void count_shards(Copies *copies, json_object *shards) {
     }
 }
 
-static bool count_copies(Elastic *elastic, const Generation *generation, Copies *copies,
-                         GError **error) {
+static json_object *read_health(Elastic *elastic, const Generation *generation, GError **error) {
     g_autofree char *path =
         g_strconcat("/_cluster/health/", generation->name, "-*?level=shards", NULL);
-    g_autoptr(json_object) health = elastic_call(elastic, "GET", path, NULL, error);
+    return elastic_call(elastic, "GET", path, NULL, error);
+}
+
+bool preflight_is_copying(Elastic *elastic, const Generation *generation, bool *copying,
+                          GError **error) {
+    g_autoptr(json_object) health = read_health(elastic, generation, error);
+    bool looking = tree_integer(tree_member(health, "number_of_in_flight_fetch"), 0) > 0 ||
+                   tree_integer(tree_member(health, "number_of_pending_tasks"), 0) > 0;
+    *copying = tree_integer(tree_member(health, "initializing_shards"), 0) > 0 ||
+               (looking && tree_integer(tree_member(health, "unassigned_shards"), 0) > 0);
+    return health != NULL;
+}
+
+static bool count_copies(Elastic *elastic, const Generation *generation, Copies *copies,
+                         GError **error) {
+    g_autoptr(json_object) health = read_health(elastic, generation, error);
     *copies = (Copies){INT64_MAX, INT64_MAX};
     for (unsigned i = 0; i < generation->count; i++)
         count_shards(copies,

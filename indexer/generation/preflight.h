@@ -14,6 +14,10 @@ bool preflight_check_versions(GStrv versions, GError **error);
 // next request to report.
 bool preflight_check_engine(Elastic *elastic, GError **error);
 
+// Sets whether the engine is making copies of the generation's shards, or looking where to.
+bool preflight_is_copying(Elastic *elastic, const Generation *generation, bool *copying,
+                          GError **error);
+
 // Fails if a shard of `next` has no active copy, or lacks replicas and so has fewer copies than
 // every shard of `live`, which may be NULL. It waits that long for them.
 bool preflight_check_shards(Elastic *elastic, const Generation *next, const Generation *live,

@@ -41,7 +41,8 @@ static json_object *plan_as_given(const Settings *settings, json_object *analysi
         "number_of_shards", tree_new_integer(settings_integer(settings, SETTING_INDEX_SHARDS)),
         "number_of_replicas", tree_new_integer(settings_integer(settings, SETTING_INDEX_REPLICAS)),
         "refresh_interval", tree_new_string(refresh), "translog.durability",
-        tree_new_string("request"));
+        tree_new_string("request"), "codec",
+        tree_new_string(settings_text(settings, SETTING_INDEX_CODEC)));
     // The order of a page, so that a search can stop at its last row.
     if (settings_integer(settings, SETTING_INDEX_SORTED)) {
         static const char *const fields[] = {"organization_id", "created_at", "operation_id", NULL};
@@ -77,7 +78,8 @@ json_object *provision_plan(Elastic *elastic, const Settings *settings, json_obj
         const char *name;
     } kept[] = {{SETTING_INDEX_SHARDS, "number_of_shards"},
                 {SETTING_INDEX_REPLICAS, "number_of_replicas"},
-                {SETTING_INDEX_REFRESH_MS, "refresh_interval"}};
+                {SETTING_INDEX_REFRESH_MS, "refresh_interval"},
+                {SETTING_INDEX_CODEC, "codec"}};
     g_autoptr(json_object) present = read_settings(elastic, live, error);
     if (!present)
         return NULL;
@@ -133,6 +135,7 @@ GStrv provision_unapplied(Elastic *elastic, const Settings *settings, json_objec
     if (!index)
         return NULL;
     g_autofree char *refresh = refresh_interval(settings);
+    const char *codec = tree_string(tree_member(index, "codec"));
     const struct {
         SettingId id;
         bool applied;
@@ -145,6 +148,8 @@ GStrv provision_unapplied(Elastic *elastic, const Settings *settings, json_objec
          g_strcmp0(tree_string(tree_member(index, "refresh_interval")), refresh) == 0},
         {SETTING_INDEX_SORTED,
          !tree_member(index, "sort") == !settings_integer(settings, SETTING_INDEX_SORTED)},
+        {SETTING_INDEX_CODEC,
+         g_str_equal(codec ? codec : "default", settings_text(settings, SETTING_INDEX_CODEC))},
         {SETTING_INDEX_ANALYSIS_FILE, is_same_setting(analysis, tree_member(index, "analysis"))},
     };
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
@@ -171,6 +176,23 @@ bool provision_indices(Elastic *elastic, json_object *plan, const Generation *ge
             of_analysis ? "; set index.analysis_file to a text analysis that this engine has" : "");
     }
     return true;
+}
+
+json_object *provision_plan_for_loading(json_object *plan) {
+    json_object *loading = NULL;
+    json_object_deep_copy(plan, &loading, NULL);
+    tree_put(loading, "number_of_replicas", tree_new_integer(0));
+    tree_put(loading, "refresh_interval", tree_new_string("-1"));
+    return loading;
+}
+
+bool provision_end_loading(Elastic *elastic, json_object *plan, const Generation *generation,
+                           GError **error) {
+    g_autofree char *path = g_strconcat("/", generation->name, "-*/_settings", NULL);
+    g_autoptr(json_object) body =
+        tree_object("number_of_replicas", json_object_get(tree_member(plan, "number_of_replicas")),
+                    "refresh_interval", json_object_get(tree_member(plan, "refresh_interval")));
+    return elastic_do(elastic, "PUT", path, tree_text(body), error);
 }
 
 static char *mapping_path(const Generation *generation) {

@@ -6,8 +6,8 @@
 // The text analysis that new indices get: index.analysis_file, or the built-in one.
 json_object *provision_read_analysis(const Settings *settings, GError **error);
 
-// The engine's settings for a new index. Its shards, replicas and refresh are those of `live`,
-// which may be NULL, unless `settings` give them.
+// The engine's settings for a new index. Its shards, replicas, refresh and codec are those of
+// `live`, which may be NULL, unless `settings` give them.
 json_object *provision_plan(Elastic *elastic, const Settings *settings, json_object *analysis,
                             const Generation *live, GError **error);
 
@@ -21,6 +21,11 @@ GStrv provision_unapplied(Elastic *elastic, const Settings *settings, json_objec
 // Creates those of the generation's indices that it lacks, with no aliases.
 bool provision_indices(Elastic *elastic, json_object *plan, const Generation *generation,
                        GError **error);
+
+// A copy of the plan with no replica and no refresh; and the way back from that to the plan.
+json_object *provision_plan_for_loading(json_object *plan);
+bool provision_end_loading(Elastic *elastic, json_object *plan, const Generation *generation,
+                           GError **error);
 
 // The part of today's mapping that any of the generation's indices lacks, by the field's name.
 json_object *provision_missing_fields(Elastic *elastic, json_object *analysis,

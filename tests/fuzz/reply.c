@@ -15,8 +15,7 @@ static void read_bulk(BulkKind kind, const HttpReply *http, size_t count) {
             g_assert(http->status == 200 && item.revision.term > 0 && item.revision.sequence >= 0);
         if (item.outcome == ITEM_FAILED || item.outcome == ITEM_REJECTED)
             g_assert(*item.cause && g_str_is_ascii(item.cause));
-        if (item.claims)
-            state_unref(claims_decode(item.claims, item.claims_size));
+        state_unref(claims_of_document(item.document));
     }
 }
 

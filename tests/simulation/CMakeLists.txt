@@ -23,7 +23,7 @@ endfunction()
 plant(offset-stored-early aggregator/pipeline/pipeline.c
   "GQueue carried =" "pending->carried = pending->records.length; GQueue carried =")
 plant(change-not-awaited aggregator/pipeline/pipeline.c
-  "document), carried);\n        return;" "document), (GQueue)G_QUEUE_INIT);")
+  "carried, receipt);" "(GQueue)G_QUEUE_INIT, receipt); finish_all(carried);")
 plant(unconditional-write indexer/documents/bulk.c
   "if (expected.term) {" "if (false) {")
 plant(sequence-without-claims aggregator/pipeline/pending.c
@@ -39,3 +39,12 @@ plant(replicas-not-awaited tools/replay/switch.c
 plant(finished-with-its-first-part aggregator/pipeline/offset_tracker.c
   "Split *split = record->split;"
   "Split *split = record->split; Record *all = split ? split->record : record; if (all->tracker) g_queue_unlink(&all->tracker->unfinished, &all->unfinished); all->tracker = NULL;")
+plant(receipt-before-the-change aggregator/pipeline/pipeline.c
+  "outbox_add_change("
+  "receipt_file(receipt_new(pipeline->cache, pending, (CacheEntry){sent.state, revision, request->seal})); outbox_add_change(")
+plant(any-seal-believed aggregator/pipeline/cache.c
+  "entry.seal == seal" "entry.seal")
+plant(seal-not-confirmed aggregator/pipeline/pipeline.c
+  "Seal before = pipeline->seal;" "Seal before = find_seal(pipeline, live);")
+plant(spooled-without-a-pin aggregator/pipeline/spool.c
+  "tracker == whole->tracker" "tracker || whole->tracker")

@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-// Of a member that says nothing, so that a few records fill a daemon.
-enum { PADDING = 200000 };
-
 static char *make_event(World *world, const Operation *operation, bool large) {
     g_autofree char *event =
         sample_event(world->random, operation->key, operation->calm || operation->crowded);
@@ -48,6 +45,14 @@ static char *add_list(World *world, Entry *entry, bool large) {
     return g_string_free(list, FALSE);
 }
 
+// In place: it gets a text and references of its own.
+static Entry *copy_entry(Entry *entry) {
+    entry->value = g_strdup(entry->value);
+    for (int i = 0; i < entry->count; i++)
+        state_ref(entry->events[i].state);
+    return entry;
+}
+
 void broker_produce(World *world, bool large) {
     static const char *const junk[] = {NULL, "", "{\"a\":1}", "\xFF"};
     if (world_chance(world, 15)) {
@@ -59,12 +64,19 @@ void broker_produce(World *world, bool large) {
     Entry entry = {0};
     entry.value = (world->mapped ? add_list : add_event)(world, &entry, large);
     append(world, entry);
-    while (world_chance(world, 15)) {
-        entry.value = g_strdup(entry.value);
-        for (int i = 0; i < entry.count; i++)
-            state_ref(entry.events[i].state);
-        append(world, entry);
-    }
+    while (world_chance(world, 15))
+        append(world, *copy_entry(&entry));
+}
+
+void broker_send_all_again(World *world) {
+    for (Partition *each = world->partitions; each < world->partitions + PARTITIONS; each++)
+        for (guint i = 0, count = each->entries->len; i < count; i++) {
+            Entry entry = g_array_index(each->entries, Entry, i);
+            if (entry.invalid || entry.sent_again)
+                continue;
+            g_array_index(each->entries, Entry, i).sent_again = true;
+            g_array_append_val(each->entries, *copy_entry(&entry));
+        }
 }
 
 // As an Avro string. The schema's id changes often, so that records often have to wait for it.

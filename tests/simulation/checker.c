@@ -25,7 +25,8 @@ static bool is_excused(const World *world, const Operation *operation) {
 
 // A letter for an operation's limit excuses none of the record's other events.
 static bool may_be_lacking(const World *world, const Entry *entry, const Operation *operation) {
-    return is_excused(world, operation) || (entry->dead_lettered && operation->crowded);
+    return is_excused(world, operation) || entry->sent_again ||
+           (entry->dead_lettered && operation->crowded);
 }
 
 static State *durable_state(const World *world, Projection *projection, const Said *said) {
@@ -137,15 +138,16 @@ void check_change(World *world, Projection *projection, const Record *change) {
 
 void check_cache_entry(World *world, const char *key, const GString *entry) {
     const Operation *operation = world_operation(world, strrchr(key, ':') + 1);
-    Revision revision = {0};
-    g_autoptr(State) state = cache_entry_read(key, entry, &revision);
+    CacheEntry read = cache_entry_read(key, entry);
+    g_autoptr(State) state = read.state;
     check_that(world, state != NULL, "the entry of %s does not open", operation->id);
     Projection *projection = world->generations;
     while (!g_str_has_prefix(key, projection->generation->name))
         projection++;
-    const Version *version = find_version(world_document(world, projection, operation), revision);
-    check_that(world, state_includes(state, state_of(version)),
-               "a sequence number of %s was cached without its claims", operation->id);
+    const Version *version =
+        find_version(world_document(world, projection, operation), read.revision);
+    check_that(world, state_equal(state, state_of(version)),
+               "the entry of %s is not the version that it names", operation->id);
 }
 
 void check_dead_letter(World *world, Projection *projection, const Entry *entry) {

@@ -77,7 +77,7 @@ static void apply_write(World *world, Request *request, const char *action_line,
         g_autoptr(json_object) document = tree_parse(text, strlen(text));
         const char *claims = tree_string(tree_member(document, "claims"));
         Version *version = g_new(Version, 1);
-        *version = (Version){claims_decode(claims, strlen(claims)),
+        *version = (Version){claims_of_document(document),
                              g_strdup(text),
                              {world->term, request->target->sequences[index]++}};
         world_trace(world, "the engine applies %s with %s", action_line, claims);
@@ -226,4 +226,17 @@ void engine_fail_over(World *world) {
         g_ptr_array_set_size(request->writes, 0);
         request->status = 0;
     }
+}
+
+// From a snapshot of the empty indices, under running daemons. Then the sources send all again.
+void engine_restore(World *world) {
+    Projection *live = world->live;
+    if (live->generation->indices->history || world->operations->crowded || world->replayed)
+        return;
+    engine_fail_over(world);
+    for (Document *each = live->documents; each < live->documents + OPERATIONS; each++)
+        *each = (Document){.versions = each->versions};
+    for (unsigned i = 0; i < live->generation->count; i++)
+        live->generation->indices[i].history = g_strdup("restored");
+    broker_send_all_again(world);
 }

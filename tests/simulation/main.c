@@ -81,6 +81,7 @@ static const struct {
     FAULT(engine_fail_over),    FAULT(redis_trouble),   FAULT(redis_flush),
     FAULT(redis_take_snapshot), FAULT(redis_roll_back), FAULT(redis_corrupt),
     FAULT(broker_trouble),      FAULT(start_replay),    FAULT(replica_lag),
+    FAULT(engine_restore),
 };
 
 static void step(World *world) {
@@ -146,7 +147,8 @@ int main(int count, char **words) {
         return 2;
     }
     bool failed = false;
-    unsigned switches = 0;
+    unsigned switches = 0, spools = 0;
+    guint64 known = 0;
     for (guint64 i = 0; i < seeds && !failed; i++) {
         World *world = world_new((guint32)(first + i), seeds == 1);
         run_with_faults(world);
@@ -157,10 +159,13 @@ int main(int count, char **words) {
                    words[0], world->seed);
         switches += world->switches;
         world->tracing = false;
+        known += world->known;
+        spools += world->has_spooled;
         world_free(world);
     }
     if (!failed)
-        printf("%s seeds from %s kept every invariant and converged, through %u switches\n",
-               words[2], words[1], switches);
+        printf("%s seeds from %s kept every invariant and converged, through %u switches, %u "
+               "spooled backlogs and %" G_GUINT64_FORMAT " known records\n",
+               words[2], words[1], switches, spools, known);
     return failed;
 }

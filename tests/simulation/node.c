@@ -23,16 +23,18 @@ void node_open(Node *node, Projection *target, CachePort cache, TopicPort letter
     node->target = target;
     node->follower.era = aliases_era(target->generation);
     node->follower.patience_ms = settings_integer(world->settings, SETTING_RUN_SWITCH_MS);
-    node->pipeline = pipeline_new(&(PipelinePlan){.settings = world->settings,
-                                                  .generation = target->generation,
-                                                  .loading = node_is_replay(node),
-                                                  .priorities = world->priorities,
-                                                  .decoder = world->decoder,
-                                                  .random = world->random,
-                                                  .engine = engine_port(node),
-                                                  .cache = cache,
-                                                  .letters = letters,
-                                                  .changes = changes});
+    node->pipeline = pipeline_new(
+        &(PipelinePlan){.settings = world->settings,
+                        .generation = target->generation,
+                        .loading = node_is_replay(node),
+                        .spool_bytes = node_is_replay(node) || world->has_rewound ? 0 : 4 << 20,
+                        .priorities = world->priorities,
+                        .decoder = world->decoder,
+                        .random = world->random,
+                        .engine = engine_port(node),
+                        .cache = cache,
+                        .letters = letters,
+                        .changes = changes});
 }
 
 void node_start(Node *node) {
@@ -48,6 +50,8 @@ void node_kill(Node *node) {
         if (((Request *)world->requests->pdata[i])->node == node)
             ((Request *)world->requests->pdata[i])->node = NULL;
     broker_forget(world, node);
+    if (node->pipeline)
+        world->known += pipeline_counters(node->pipeline)->known;
     g_clear_pointer(&node->pipeline, pipeline_free);
     check_offsets(world); // abandoning records must not finish them
     for (int i = 0; i < PARTITIONS; i++)
@@ -73,7 +77,10 @@ void node_read(Node *node) {
             continue;
         world_trace(world, "node %d reads %d/%ld", number_of(node), partition, (long)offset);
         g_autofree Record *record = broker_fetch(world, partition, offset);
-        pipeline_take(node->pipeline, offset_tracker_admit(tracker, record), world->now_ms);
+        Record *admitted = offset_tracker_admit(tracker, record);
+        admitted->is_late = world->lagging && world_chance(world, 90);
+        admitted->footprint += world->lagging ? PADDING : 0; // as large, but quicker to read
+        pipeline_take(node->pipeline, admitted, world->now_ms);
         left--;
     }
     if (offset == entries->len)
@@ -88,7 +95,10 @@ void node_step(Node *node) {
     check_that(world, pipeline_check(node->pipeline, NULL), "a daemon gave up");
     check_that(world, node->requests <= 2 * settings_integer(world->settings, SETTING_RUN_REQUESTS),
                "too many requests are in flight");
-    if (node->stopping && pipeline_is_empty(node->pipeline)) {
+    world->has_spooled |= pipeline_longest_wait_ms(node->pipeline, world->now_ms) > 1000;
+    world->has_rewound |= pipeline_must_rewind(node->pipeline);
+    if (pipeline_must_rewind(node->pipeline) ||
+        (node->stopping && pipeline_is_empty(node->pipeline))) {
         node_commit(node);
         node_kill(node);
     }
@@ -121,6 +131,7 @@ void node_follow_aliases(Node *node) {
         return;
     }
     const Generation *live = world->live->generation;
+    pipeline_confirm(node->pipeline, live, world->now_ms);
     SwitchFollowerAction action =
         switch_follower_judge(&node->follower, node->target->generation, live, world->now_ms);
     if (action == SWITCH_FOLLOWER_THAW)

@@ -84,6 +84,7 @@ World *world_new(guint32 seed, bool tracing) {
                      .requests = g_ptr_array_new(),
                      .term = 1};
     world->announcing = world_chance(world, 75);
+    world->lagging = world_chance(world, 20);
     world->settings = pick_settings(world);
     world->mapped = world_chance(world, 30);
     DecoderOptions mapped = {.format = "avro", .mapping = MAPPING};

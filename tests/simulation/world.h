@@ -12,6 +12,9 @@
 enum { DAEMONS = 3, REPLAYS = 2, NODES = DAEMONS + REPLAYS };
 enum { PARTITIONS = 3, GENERATIONS = 3, MOST_INDICES = 4, OPERATIONS = 8, MOST_EVENTS = 4 };
 
+// Of a member that says nothing, so that a few records fill a daemon.
+enum { PADDING = 200000 };
+
 // One stored version of a document.
 typedef struct {
     State *state;
@@ -64,6 +67,7 @@ typedef struct {
     Said events[MOST_EVENTS]; // none if it is invalid
     int count;
     bool dead_lettered;
+    bool sent_again; // after a restore, so it is the later entry that counts
 } Entry;
 
 typedef struct {
@@ -140,6 +144,10 @@ struct World {
     bool announcing; // the changes topic is on
     bool replayed;
     unsigned switches;
+    uint64_t known; // records, by all daemons
+    bool has_spooled;
+    bool lagging; // records are late
+    bool has_rewound;
 
     Faults faults;
     Node nodes[NODES];
@@ -182,6 +190,7 @@ bool simulated_change_aliases(World *world, const char *body);
 
 // broker.c
 void broker_produce(World *world, bool large);
+void broker_send_all_again(World *world);
 Record *broker_fetch(const World *world, int partition, int64_t offset);
 SchemaPort broker_schema_port(World *world);
 TopicPort broker_port(Node *node);
@@ -193,6 +202,7 @@ EnginePort engine_port(Node *node);
 void engine_advance(World *world);
 void engine_time_out(World *world);
 void engine_fail_over(World *world);
+void engine_restore(World *world);
 bool engine_copy_segments(World *world, Projection *projection);
 
 // redis.c

@@ -113,8 +113,7 @@ void sample_assert_storable(OperationKey key, const State *state) {
     g_autoptr(Priorities) priorities = priorities_new();
     g_autofree char *text = sample_document(key, state, priorities, DOCUMENT_WITH_CLAIMS);
     g_autoptr(json_object) document = tree_parse(text, strlen(text));
-    const char *claims = tree_string(tree_member(document, "claims"));
-    g_assert(claims && g_utf8_validate(text, -1, NULL) && !strchr(text, '\n'));
-    g_autoptr(State) again = claims_decode(claims, strlen(claims));
+    g_assert(g_utf8_validate(text, -1, NULL) && !strchr(text, '\n'));
+    g_autoptr(State) again = claims_of_document(document);
     g_assert(state_equal(state, again));
 }

@@ -17,27 +17,50 @@ static const char *text_of(json_object *object, const char *name) {
     return tree_string(tree_member(object, name));
 }
 
-static void check_documents(const char *path) {
+static void check_documents(const char *path, DocumentForm form) {
     g_autoptr(json_object) documents = check_json_file(path);
     g_autoptr(Priorities) priorities = priorities_new();
     CU_ASSERT(tree_length(documents) > 0);
     for (size_t i = 0; i < tree_length(documents); i++) {
         json_object *stored = json_object_array_get_idx(documents, i);
-        const char *claims = text_of(stored, "claims");
-        g_autoptr(State) state = claims_decode(claims, strlen(claims));
+        g_autoptr(State) state = claims_of_document(stored);
         OperationKey key = {text_of(stored, "organization_id"), text_of(stored, "operation_id")};
-        g_autofree char *text = sample_document(key, state, priorities, DOCUMENT_WITH_CLAIMS);
+        g_autofree char *text = sample_document(key, state, priorities, form);
         g_autoptr(json_object) again = tree_parse(text, strlen(text));
         CHECK(json_object_equal(again, stored), "%s", text);
     }
 }
 
 static void documents_of_version_1_open_whole(void) {
-    check_documents("tests/stored/v1/documents.json");
+    check_documents("tests/stored/v1/documents.json", DOCUMENT_OF_FORMAT_1);
 }
 
 static void documents_of_version_2_open_whole(void) {
-    check_documents("tests/stored/v2/documents.json");
+    check_documents("tests/stored/v2/documents.json", DOCUMENT_WITH_CLAIMS);
+}
+
+static void a_text_that_claims_point_at_cannot_be_altered_unseen(void) {
+    g_autoptr(State) state = sample_state(
+        "{\"organization_id\":\"o\",\"operation_id\":\"p\",\"source\":\"a\",\"occurred_at\":"
+        "1772445600000,\"purpose\":\"Rent\",\"counterparty\":{\"name\":\"Acme\"}}");
+    static const char *const alterations[][2] = {{"", ""},
+                                                 {"Rent", "Rant"},
+                                                 {"\"Acme\"", "7"},
+                                                 {"\"Acme\"", "\"Acme\\u0000\""},
+                                                 {"\"name\"", "\"x\""},
+                                                 {" purpose^", ""},
+                                                 {" #sum=", " #sum=1"},
+                                                 {"v2 ", "v1 "}};
+    g_autoptr(Priorities) priorities = priorities_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(alterations); i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        document_write(text, (OperationKey){"o", "p"}, state, priorities, DOCUMENT_WITH_CLAIMS);
+        CU_ASSERT(g_string_replace(text, alterations[i][0], alterations[i][1], 1) == 1);
+        g_autoptr(json_object) document = tree_parse(text->str, text->len);
+        g_autoptr(State) read = claims_of_document(document);
+        CHECK(i == 0 ? state_equal(read, state) : document && !read, "%s", text->str);
+        CU_ASSERT_FALSE(claims_are_later_version(document));
+    }
 }
 
 #define STAMPED "1772445600000000 @a/1/1772445600000000 "
@@ -92,22 +115,30 @@ static void damaged_or_later_claims_are_not_guessed_at(void) {
     }
 }
 
-static void a_redis_entry_of_version_1_opens_only_whole(void) {
-    g_autoptr(json_object) sample = check_json_file("tests/stored/v1/redis-entry.json");
+static void check_redis_entry(const char *path, Seal seal) {
+    g_autoptr(json_object) sample = check_json_file(path);
     const char *key = text_of(sample, "key");
     g_autoptr(GString) entry = g_string_new(text_of(sample, "value"));
-    Revision revision = {0};
-    g_autoptr(State) state = cache_entry_read(key, entry, &revision);
+    CacheEntry read = cache_entry_read(key, entry);
+    g_autoptr(State) state = read.state;
     g_autoptr(State) expected = sample_state(tree_text(tree_member(sample, "event")));
     CU_ASSERT(state && state_equal(state, expected));
-    CU_ASSERT(revision.term == 2 && revision.sequence == 41);
+    CU_ASSERT(read.revision.term == 2 && read.revision.sequence == 41 && read.seal == seal);
 
-    CU_ASSERT_PTR_NULL(cache_entry_read("another key", entry, &revision));
+    CU_ASSERT_PTR_NULL(cache_entry_read("another key", entry).state);
     for (size_t i = 0; i < entry->len; i++) {
         entry->str[i] ^= 1;
-        CHECK(!cache_entry_read(key, entry, &revision), "byte %zu", i);
+        CHECK(!cache_entry_read(key, entry).state, "byte %zu", i);
         entry->str[i] ^= 1;
     }
+}
+
+static void a_redis_entry_of_version_1_opens_only_whole(void) {
+    check_redis_entry("tests/stored/v1/redis-entry.json", 0);
+}
+
+static void a_redis_entry_of_version_2_opens_only_whole(void) {
+    check_redis_entry("tests/stored/v2/redis-entry.json", 93824992236885);
 }
 
 // It has no witness, so its months are summed again.
@@ -226,6 +257,8 @@ CU_TestInfo format_tests[] = {
     TEST(a_field_of_a_later_release_is_merged_and_shown),
     TEST(damaged_or_later_claims_are_not_guessed_at),
     TEST(a_redis_entry_of_version_1_opens_only_whole),
+    TEST(a_redis_entry_of_version_2_opens_only_whole),
+    TEST(a_text_that_claims_point_at_cannot_be_altered_unseen),
     TEST(a_snapshot_of_totals_of_version_1_is_not_believed),
     TEST(a_snapshot_of_totals_of_version_2_opens_whole),
     TEST(a_sync_cursor_of_version_1_opens_only_whole),

@@ -77,9 +77,8 @@ static bool is_pruned(void *context, const Record *record, const Subject *subjec
 
 // It must have begun before the horizon too. One that an event has made again since has not.
 static bool goes_on(const Pruning *pruning, json_object *document) {
-    const char *claims = tree_string(tree_member(document, "claims"));
     const char *organization_id = tree_string(tree_member(document, "organization_id"));
-    g_autoptr(State) state = claims ? claims_decode(claims, strlen(claims)) : NULL;
+    g_autoptr(State) state = claims_of_document(document);
     return !state ||
            (exclusions_occurred_before(pruning->exclusions, HORIZON_IN_FORCE, organization_id,
                                        state) &&

@@ -234,7 +234,7 @@ static bool compare(const Void *self, json_object *reply, guint place, const cha
     if (!document) // the daemons have yet to write it, and will leave the batch out
         return true;
     BulkItem item = bulk_judge_read(json_object_array_get_idx(tree_member(reply, "docs"), place));
-    g_autoptr(State) stored = item.claims ? claims_decode(item.claims, item.claims_size) : NULL;
+    g_autoptr(State) stored = claims_of_document(item.document);
     if (!stored)
         return error_set(error, ERROR_FAILED,
                          "the claims of %s cannot be read; see `opfeed verify --repair`", id);

@@ -105,7 +105,7 @@ static bool add_document(void *context, const Hit *hit, GError **error) {
 
 // What a broken reading has added is true, and does no harm.
 static bool read_index(Work *work, GError **error) {
-    ScrollPlan plan = {work->generation->indices[work->index].name, NULL, false,
+    ScrollPlan plan = {work->generation->indices[work->index].name, NULL,
                        progress_page_size(&work->progress, work->settings)};
     Retry retry = {.log = work->log};
     for (GError *cause = NULL; !scroll_index(work->elastic, plan, add_document, work, &cause);)

@@ -11,6 +11,8 @@
 #include "indexer/generation/aliases.h"
 #include "indexer/generation/catalog.h"
 #include "indexer/generation/lock.h"
+#include "indexer/generation/preflight.h"
+#include "indexer/generation/provision.h"
 #include "tools/replay/exclusion_record.h"
 #include "tools/replay/sweep.h"
 
@@ -20,6 +22,7 @@ enum {
     RECORDS_PER_TURN = 500,
     LONGEST_WAIT_MS = 10,
     STORE_EVERY_MS = 5000,
+    ASK_AGAIN_US = 200000,
     CLOSE_BEHIND_MS = 1000, // a pass to the ends that is this short leaves little for the switch
 };
 
@@ -141,19 +144,17 @@ static bool skip_missing(const Loader *loader, const char *what, const char *tro
 }
 
 // Without the fields that the next generation's format cannot hold.
-static void take_claims(Loader *loader, OperationKey key, State *state, const char *claims) {
+static void take_claims(Loader *loader, OperationKey key, State *state) {
     g_autoptr(State) lowered = NULL;
-    g_autoptr(GString) text = NULL;
     if (loader->next->format == 1 && state_has_fields_from(state, FIELD_FIRST_OF_FORMAT_2)) {
         state = lowered = state_select(state, 0, FIELD_FIRST_OF_FORMAT_2 - 1);
         if (!state)
             return;
-        text = g_string_new(NULL);
-        claims_encode(text, state);
-        claims = text->str;
     }
+    g_autoptr(GString) text = g_string_sized_new(1000);
+    claims_encode(text, state);
     Record record = {
-        .topic = loader->index, .value = bytes_of_string(claims), .kind = RECORD_CLAIMS};
+        .topic = loader->index, .value = {text->str, text->len}, .kind = RECORD_CLAIMS};
     pipeline_take_state(loader->pipeline, record_copy(&record), key, state, clock_now_ms());
 }
 
@@ -163,8 +164,7 @@ static bool copy_document(void *context, const Hit *hit, GError **error) {
         if (!turn(loader, false, LONGEST_WAIT_MS, error))
             return false;
     progress_count(&loader->progress);
-    const char *claims = tree_string(tree_member(hit->source, "claims"));
-    g_autoptr(State) state = claims ? claims_decode(claims, strlen(claims)) : NULL;
+    g_autoptr(State) state = claims_of_document(hit->source);
     g_auto(GStrv) ids = lookup_split_id(hit->id);
     if (!state || !ids) {
         g_autofree char *what = g_strconcat(hit->id, " in ", loader->index, NULL);
@@ -177,7 +177,7 @@ static bool copy_document(void *context, const Hit *hit, GError **error) {
     if (exclusions_erases(loader->plan.exclusions, key))
         loader->has_excluded |= !state->erased;
     else
-        take_claims(loader, key, state, claims);
+        take_claims(loader, key, state);
     if (progress_is_due(&loader->progress))
         progress_report(&loader->progress, loader->documents - loader->progress.done);
     if (loader->progress.done % RECORDS_PER_TURN != 0)
@@ -187,8 +187,7 @@ static bool copy_document(void *context, const Hit *hit, GError **error) {
 
 static bool copy_index(Loader *loader, const GenerationIndex *index, GError **error) {
     loader->index = index->name;
-    ScrollPlan plan = {index->name, NULL, true,
-                       progress_page_size(&loader->progress, loader->settings)};
+    ScrollPlan plan = {index->name, NULL, progress_page_size(&loader->progress, loader->settings)};
     bool ok = index->uuid ? scroll_index(loader->elastic, plan, copy_document, loader, error)
                           : skip_missing(loader, index->name, "does not exist", error);
     if (!ok)
@@ -284,8 +283,7 @@ bool loader_repeat_prune(Loader *loader, EventLog *event_log, GError **error) {
     return store_progress(loader, event_log, error);
 }
 
-bool loader_catch_up(Loader *loader, EventLog *event_log, GError **error) {
-    progress_begin(&loader->progress, "records");
+static bool come_close(Loader *loader, EventLog *event_log, GError **error) {
     for (int64_t before_ms = INT64_MAX;;) {
         int64_t begun_ms = clock_now_ms();
         if (!event_log_aim(event_log, error))
@@ -294,7 +292,7 @@ bool loader_catch_up(Loader *loader, EventLog *event_log, GError **error) {
             return false;
         int64_t took_ms = clock_now_ms() - begun_ms;
         if (took_ms < CLOSE_BEHIND_MS || (took_ms >= before_ms && !loader->progress.most_per_s))
-            break;
+            return true;
         if (took_ms >= before_ms) {
             log_write(loader->log, LOG_WARN, "rate_lifted", "events arrive faster than --rate");
             loader->progress.most_per_s = 0;
@@ -302,6 +300,31 @@ bool loader_catch_up(Loader *loader, EventLog *event_log, GError **error) {
         }
         before_ms = took_ms;
     }
+}
+
+// Replicas copy finished segments, which costs far less than indexing every document again. That
+// may take hours, so it keeps up with the events meanwhile.
+static bool add_replicas(Loader *loader, EventLog *event_log, GError **error) {
+    // Or they would be sent every write that the primaries have not committed. It may fail.
+    g_autofree char *flush = g_strconcat("/", loader->next->name, "-*/_flush", NULL);
+    if (tree_integer(tree_member(loader->plan.index_plan, "number_of_replicas"), 0) > 0)
+        elastic_do(loader->elastic, "POST", flush, NULL, NULL);
+    if (!provision_end_loading(loader->elastic, loader->plan.index_plan, loader->next, error))
+        return false;
+    for (bool copying = true;; g_usleep(ASK_AGAIN_US)) {
+        if (!come_close(loader, event_log, error))
+            return false;
+        if (!preflight_is_copying(loader->elastic, loader->next, &copying, error))
+            return false;
+        if (!copying)
+            return true;
+    }
+}
+
+bool loader_catch_up(Loader *loader, EventLog *event_log, GError **error) {
+    progress_begin(&loader->progress, "records");
+    if (!come_close(loader, event_log, error))
+        return false;
     progress_report(&loader->progress, 0);
     if (loader->plan.inherited && exclusions_has_erasures(loader->plan.exclusions) &&
         !sweep(loader, NULL, error))
@@ -310,6 +333,8 @@ bool loader_catch_up(Loader *loader, EventLog *event_log, GError **error) {
         return false;
     pipeline_set_horizon(loader->pipeline, loader->plan.exclusions);
     loader->progress.most_per_s = 0;
+    if (loader->plan.index_plan && !add_replicas(loader, event_log, error))
+        return false;
     loader->next->complete = true;
     return store_progress(loader, event_log, error);
 }

@@ -11,7 +11,8 @@ typedef struct {
     bool tolerant;      // go on past an index that is missing, or claims that are damaged
     Decoder *decoder;
     const Exclusions *exclusions;
-    bool inherited; // the generation has documents from an earlier command
+    bool inherited;          // the generation has documents from an earlier command
+    json_object *index_plan; // which its indices get once they are loaded; NULL if they have it
 } LoaderPlan;
 
 typedef struct Loader Loader;
@@ -32,8 +33,9 @@ bool loader_repeat_prune(Loader *loader, EventLog *event_log, GError **error);
 // Works a moment towards the ends that the event log is aimed at.
 bool loader_advance(Loader *loader, EventLog *event_log, GError **error);
 
-// Works until it is close behind the ends of the logs, removes what is excluded, and marks the
-// generation complete. From then on its rate is not limited, and it stores no _meta.
+// Works until it is close behind the ends of the logs, removes what is excluded, waits for the
+// replicas, and marks the generation complete. From then on its rate is not limited, and it stores
+// no _meta.
 bool loader_catch_up(Loader *loader, EventLog *event_log, GError **error);
 
 // Whether it has left out or removed any document.

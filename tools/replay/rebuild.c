@@ -35,7 +35,8 @@ typedef struct {
     GPtrArray *generations;
     const Generation *live; // or NULL
     EventLog *event_log;
-    bool resumed; // it has documents that may be from before a repair or an exclusion
+    json_object *index_plan; // borrowed; NULL for a generation that is revived
+    bool resumed;            // it has documents that may be from before a repair or an exclusion
 } Rebuild;
 
 static void rebuild_clear(Rebuild *rebuild) {
@@ -239,8 +240,9 @@ static bool load_and_switch(Rebuild *rebuild, Loader *loader, Generation *next,
 static bool finish(Rebuild *rebuild, Generation *next, const Generation *source, GError **error) {
     if (!rebuild->attempt->name)
         rebuild->attempt->name = g_strdup(next->name);
-    LoaderPlan plan = {rebuild->plan.most_per_s, rebuild->plan.allow_missing, rebuild->decoder,
-                       rebuild->exclusions, rebuild->resumed};
+    LoaderPlan plan = {rebuild->plan.most_per_s, rebuild->plan.allow_missing,
+                       rebuild->decoder,         rebuild->exclusions,
+                       rebuild->resumed,         rebuild->index_plan};
     generation_set_exclusions(next, exclusions_count(rebuild->exclusions));
     g_autoptr(GError) cause = NULL;
     g_autoptr(Loader) loader = loader_new(rebuild->settings, next, plan, rebuild->log, &cause);
@@ -281,7 +283,8 @@ static bool prepare(Rebuild *rebuild, Generation *next, json_object *index_plan,
         return false;
     if (begun && !lock_and_store_progress(rebuild->elastic, next, error))
         return false;
-    return create_indices(rebuild, next, index_plan, error);
+    g_autoptr(json_object) loading = provision_plan_for_loading(index_plan);
+    return create_indices(rebuild, next, loading, error);
 }
 
 // 0.1.0 would bring back what is excluded, and would write documents without their attributes.
@@ -322,6 +325,7 @@ static bool build(Rebuild *rebuild, GError **error) {
     Generation *unfinished = find_unfinished(rebuild, planned->recipe);
     Generation *next = unfinished ? unfinished : planned;
     rebuild->resumed = unfinished != NULL;
+    rebuild->index_plan = index_plan;
     if (begun && !g_str_equal(next->name, begun))
         return error_set(error, ERROR_FAILED,
                          "%s was deleted meanwhile, or the live generation has changed; see "

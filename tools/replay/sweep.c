@@ -96,8 +96,7 @@ static bool take_document(void *context, const Hit *hit, GError **error) {
     progress_pace(&sweep->progress);
     if (progress_is_due(&sweep->progress))
         progress_report(&sweep->progress, sweep->expected - sweep->progress.done);
-    const char *claims = tree_string(tree_member(hit->source, "claims"));
-    g_autoptr(State) state = claims ? claims_decode(claims, strlen(claims)) : NULL;
+    g_autoptr(State) state = claims_of_document(hit->source);
     g_auto(GStrv) ids = lookup_split_id(hit->id);
     if (sweep->horizon &&
         !(ids && exclusions_is_past(sweep->plan.exclusions, *sweep->horizon, ids[0], state)))
@@ -136,7 +135,7 @@ static bool run_round(Sweep *sweep, json_object *query, GError **error) {
     progress_begin(&sweep->progress, "documents");
     for (unsigned i = 0; i < generation->count; i++) {
         sweep->index = &generation->indices[i];
-        ScrollPlan plan = {sweep->index->name, query, true,
+        ScrollPlan plan = {sweep->index->name, query,
                            progress_page_size(&sweep->progress, sweep->plan.settings)};
         if (sweep->index->uuid && !scroll_index(sweep->elastic, plan, take_document, sweep, error))
             return false;

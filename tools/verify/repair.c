@@ -37,7 +37,7 @@ struct Repair {
     int64_t repaired;
     ChangePublisher *publisher; // NULL before the first write
     char *unpublished;          // the alias that stands from then on
-    char *deletion;             // the latest such alias, or NULL
+    char *traces[TRACE_COUNT];  // the latest such aliases, or NULL
     bool must_void;             // the cursors, before the next write
     int64_t voided_ms;          // when it last did; 0 for never
 };
@@ -60,8 +60,9 @@ Repair *repair_new(const Settings *settings, const Generation *live, const Prior
                        settings_integer(settings, SETTING_ELASTIC_TIMEOUT_MS),
                        log,
                        .jobs = g_ptr_array_new_with_free_func(job_free),
-                       .unpublished = aliases_new_unpublished(live, NULL),
-                       .deletion = g_strdup(aliases_deletion(live))};
+                       .unpublished = aliases_new_unpublished(live, NULL)};
+    for (Trace trace = 0; trace < TRACE_COUNT; trace++)
+        repair->traces[trace] = g_strdup(aliases_trace(live, trace));
     return repair;
 }
 
@@ -69,7 +70,8 @@ void repair_free(Repair *repair) {
     g_ptr_array_unref(repair->jobs);
     g_clear_pointer(&repair->publisher, change_publisher_free);
     g_free(repair->unpublished);
-    g_free(repair->deletion);
+    for (Trace trace = 0; trace < TRACE_COUNT; trace++)
+        g_free(repair->traces[trace]);
     elastic_free(repair->elastic);
     g_free(repair);
 }
@@ -203,15 +205,22 @@ static bool raise_alias(Repair *repair, const char *alias, GError **error) {
     return aliases_apply(repair->elastic, body, error);
 }
 
-static bool void_cursors(Repair *repair, GError **error) {
+static bool leave_trace(Repair *repair, Trace trace, GError **error) {
+    char **latest = &repair->traces[trace];
     g_autofree char *alias =
-        aliases_new_deletion(repair->live, repair->deletion, g_get_real_time() / 1000);
+        aliases_new_trace(repair->live, trace, *latest, g_get_real_time() / 1000);
     if (!raise_alias(repair, alias, error))
         return false;
-    if (repair->deletion) // only the latest counts
-        aliases_withdraw(repair->elastic, repair->live, repair->deletion, NULL);
-    g_free(repair->deletion);
-    repair->deletion = g_steal_pointer(&alias);
+    if (*latest) // only the latest counts
+        aliases_withdraw(repair->elastic, repair->live, *latest, NULL);
+    g_free(*latest);
+    *latest = g_steal_pointer(&alias);
+    return true;
+}
+
+static bool void_cursors(Repair *repair, GError **error) {
+    if (!leave_trace(repair, TRACE_DELETED, error))
+        return false;
     repair->must_void = false;
     repair->voided_ms = clock_now_ms();
     return true;
@@ -224,6 +233,8 @@ static bool prepare_to_write(Repair *repair, GError **error) {
         if (!publisher)
             return false;
         if (!raise_alias(repair, repair->unpublished, error))
+            return false;
+        if (!leave_trace(repair, TRACE_REPAIRED, error))
             return false;
         repair->publisher = g_steal_pointer(&publisher);
     }

@@ -76,10 +76,9 @@ static bool note_committed(Work *work, GError **error) {
 }
 
 static CopyCondition examine(Work *work, const Hit *hit, OperationKey key, State **state) {
-    const char *claims = tree_string(tree_member(hit->source, "claims"));
-    *state = claims ? claims_decode(claims, strlen(claims)) : NULL;
+    *state = claims_of_document(hit->source);
     if (!*state)
-        return claims && claims_are_later_version(claims) ? COPY_LATER : COPY_ALTERED;
+        return claims_are_later_version(hit->source) ? COPY_LATER : COPY_ALTERED;
     g_string_truncate(work->line, 0);
     // It may have been written before the format was raised, which it may have been just now.
     bool remembers = tree_member(hit->source, "other_accounts") || (*state)->former_count > 0;
@@ -87,6 +86,7 @@ static CopyCondition examine(Work *work, const Hit *hit, OperationKey key, State
                             remembers ? DOCUMENT_WITH_CLAIMS : DOCUMENT_OF_FORMAT_1,
                             work->live->attributes);
     g_autoptr(json_object) expected = tree_parse(work->line->str, work->line->len);
+    tree_put(expected, "claims", json_object_get(tree_member(hit->source, "claims")));
     return json_object_equal(expected, hit->source) ? COPY_SOUND : COPY_ALTERED;
 }
 
@@ -129,7 +129,7 @@ static bool refresh_and_count(Work *work, GError **error) {
 static bool read_index(Work *work, GError **error) {
     const char *only = work->plan.organization_id;
     g_autoptr(json_object) query = only ? clause_term("organization_id", only) : NULL;
-    ScrollPlan plan = {work->live->indices[work->index].name, query, false,
+    ScrollPlan plan = {work->live->indices[work->index].name, query,
                        progress_page_size(&work->progress, work->settings)};
     int64_t before = work->report->documents;
     Retry retry = {.log = work->log};

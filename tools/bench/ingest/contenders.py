@@ -40,7 +40,7 @@ def run_processes(commands: list[list[str]]) -> Usage:
 
 def daemons(*options: str, count: int = 1) -> Contender:
     return lambda feed: run_processes(
-        [["opfeed", "run", "--drain", *feed.options, *options]] * count
+        [[feed.program, "run", "--drain", *feed.options, *options]] * count
     )
 
 

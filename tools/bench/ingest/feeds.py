@@ -13,8 +13,8 @@ from servers import engine
 Document = dict[str, Any]
 
 
-def opfeed(*words: object, stdin: bytes = b"") -> bytes:
-    done = subprocess.run(["opfeed", *map(str, words)], input=stdin, capture_output=True)
+def opfeed(*words: object, stdin: bytes = b"", program: str = "opfeed") -> bytes:
+    done = subprocess.run([program, *map(str, words)], input=stdin, capture_output=True)
     if done.returncode:
         raise RuntimeError(f"opfeed {words[0]}: {done.stderr.decode()[-2000:]}")
     return done.stdout
@@ -33,10 +33,10 @@ def bucket_of(organization: str) -> int:
 
 
 class Topic:
-    """It knows the documents that its events should give, whether or not they are published yet."""
+    """One topic or several. It knows the documents that its events give, published or not."""
 
-    def __init__(self, events: list[bytes]) -> None:
-        self.name = f"events-{secrets.token_hex(4)}"
+    def __init__(self, events: list[bytes], count: int = 1) -> None:
+        self.name = ",".join(f"events-{secrets.token_hex(4)}" for _ in range(count))
         self.events = len(events)
         folded = opfeed("fold", stdin=b"".join(events)).splitlines()
         self.expected = {id_of(json.loads(line)): line for line in folded}
@@ -51,11 +51,12 @@ class Topic:
 class Feed(contextlib.AbstractContextManager["Feed"]):
     """New indices from `opfeed init`, so every contender has the same mapping and durability."""
 
-    def __init__(self, topic: Topic, *options: str) -> None:
+    def __init__(self, topic: Topic, *options: str, program: str = "opfeed") -> None:
         self.topic = topic
+        self.program = program
         self.prefix = f"bench{secrets.token_hex(4)}"
         self.options = ["--prefix", self.prefix, "--kafka-topics", topic.name, *options]
-        opfeed("init", *self.options)
+        opfeed("init", *self.options, program=program)
         self.indices = sorted(engine("GET", f"/{self.prefix}/_alias"))
         self.path = "/" + ",".join(self.indices)
 
@@ -67,6 +68,13 @@ class Feed(contextlib.AbstractContextManager["Feed"]):
 
     def statistic(self, group: str, name: str) -> int:
         return int(engine("GET", f"{self.path}/_stats/{group}")["_all"]["primaries"][group][name])
+
+    def bytes_on_disk(self) -> int:
+        """Once every index is one segment."""
+        for step in ["_forcemerge?max_num_segments=1", "_flush", "_refresh"]:
+            engine("POST", f"{self.path}/{step}")
+        segments = engine("GET", f"/_cat/segments{self.path}?format=json&bytes=b")
+        return sum(int(each["size"]) for each in segments)
 
     def documents(self) -> Iterator[Document]:
         reply = engine("POST", f"{self.path}/_search?scroll=1m", {"size": 5000, "sort": "_doc"})

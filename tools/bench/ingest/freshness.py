@@ -57,15 +57,15 @@ def watch(feed: Feed, count: int) -> dict[int, float]:
     return seen
 
 
-def delays_ms(events: list[bytes], per_second: float) -> list[float]:
+def delays_ms(events: list[bytes], per_second: float, program: str) -> list[float]:
     """Counted from when a payment was due to be published, so a stalled publisher hides nothing."""
     size = int(per_second * TICK_S)
     ticks = [b"".join(events[first : first + size]) for first in range(0, len(events), size)]
     ticks = [b""] * SETTLING_TICKS + ticks
     servers.redis("FLUSHALL")
     servers.await_quiet()
-    with Feed(Topic([])) as feed, ThreadPoolExecutor() as pool:
-        daemon = subprocess.Popen(["opfeed", "run", *feed.options], stderr=subprocess.DEVNULL)
+    with Feed(Topic([]), program=program) as feed, ThreadPoolExecutor() as pool:
+        daemon = subprocess.Popen([program, "run", *feed.options], stderr=subprocess.DEVNULL)
         try:
             start = time.monotonic()
             publishing = pool.submit(publish, feed, ticks, start)

@@ -15,19 +15,35 @@ def table(head: list[str], rows: list[list[str]]) -> str:
     return "\n".join([f"| {' | '.join(head)} |", rule, *(f"| {' | '.join(row)} |" for row in rows)])
 
 
-def spread(results: list[Result], figure: Figure, form: str) -> str:
+def spread(figures: list[float], form: str) -> str:
     """The median, and the least and greatest if they differ from it as written."""
-    values = sorted(map(figure, results))
+    values = sorted(figures)
     middle, least, most = (format(each, form) for each in (median(values), values[0], values[-1]))
     return middle if least == most else f"{middle} ({least}–{most})"
 
 
 def figures(title: str, race: Race, columns: dict[str, tuple[Figure, str]]) -> str:
     rows = [
-        [name, *(spread(results, *column) for column in columns.values())]
+        [name, *(spread(list(map(figure, results)), form) for figure, form in columns.values())]
         for name, results in race.items()
     ]
     return table([title, *columns], rows)
+
+
+def leads(race: Race) -> str:
+    """opfeed's rate over each other's, round by round."""
+    rows = [
+        [
+            name,
+            spread(
+                [own.rate / other.rate for own, other in zip(race["opfeed"], results, strict=True)],
+                ".2f",
+            ),
+        ]
+        for name, results in race.items()
+        if name != "opfeed"
+    ]
+    return table(["opfeed's rate, over that of", "Ratio"], rows)
 
 
 def race_tables(race: Race) -> list[str]:
@@ -45,14 +61,18 @@ def race_tables(race: Race) -> list[str]:
         "Kafka": (lambda r: r.micros_per_event("kafka"), ".1f"),
         "Redis": (lambda r: r.micros_per_event("redis"), ".1f"),
     }
-    return [figures("Contender", race, outcome), figures("CPU, µs an event", race, cpu)]
+    return [
+        figures("Contender", race, outcome),
+        figures("CPU, µs an event", race, cpu),
+        leads(race),
+    ]
 
 
 def situations_table(situations: dict[str, Result]) -> str:
     columns: dict[str, tuple[Figure, str]] = {
         "Seconds": (lambda r: r.seconds, ".1f"),
         "Events a second": (lambda r: r.events / r.seconds, ",.0f"),
-        "Writes an event": (lambda r: r.writes / r.events, ".2f"),
+        "Writes an event": (lambda r: r.writes / r.events, ".3f"),
         "Peak MiB": (lambda r: r.peak_mib, ".0f"),
         "Wrong documents": (lambda r: r.wrong_documents, ","),
     }

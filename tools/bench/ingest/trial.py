@@ -53,7 +53,9 @@ def measure(name: str, feed: Feed, contender: Contender, events: int) -> Result:
     return result
 
 
-def from_scratch(name: str, topic: Topic, contender: Contender, *options: str) -> Result:
+def from_scratch(
+    name: str, topic: Topic, contender: Contender, *options: str, program: str = "opfeed"
+) -> Result:
     servers.redis("FLUSHALL")
-    with Feed(topic, *options) as feed:
+    with Feed(topic, *options, program=program) as feed:
         return measure(name, feed, contender, topic.events)

@@ -1,8 +1,10 @@
+import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.CountDownLatch;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.kstream.KStream;
 
 /**
  * Kafka Streams: an aggregate in RocksDB, whose record cache collapses bursts before the writer.
@@ -25,8 +27,11 @@ final class Aggregate {
         Writer writer = new Writer();
         CountDownLatch unread = new CountDownLatch(Integer.getInteger("events"));
         StreamsBuilder builder = new StreamsBuilder();
-        builder.<byte[], byte[]>stream(System.getProperty("topic"))
-                .groupByKey()
+        List<String> topics = List.of(System.getProperty("topic").split(","));
+        KStream<byte[], byte[]> events = builder.stream(topics);
+        if (topics.size() > 1) // they are keyed differently, so it must repartition them
+            events = events.selectKey((key, event) -> Writer.id(Patch.read(event)).getBytes());
+        events.groupByKey()
                 .aggregate("{}"::getBytes, (key, event, document) -> {
                     unread.countDown();
                     return Patch.write(Patch.merge(Patch.read(document), Patch.of(event)));

@@ -20,9 +20,13 @@ final class Writer {
             lanes[i] = new Lane();
     }
 
+    static String id(JsonNode about) {
+        return about.get("organization_id").asText() + "~" + about.get("operation_id").asText();
+    }
+
     void add(String action, JsonNode about, byte[] body) {
         String organization = about.get("organization_id").asText();
-        String id = organization + "~" + about.get("operation_id").asText();
+        String id = id(about);
         CRC32 sum = new CRC32();
         sum.update(organization.getBytes(StandardCharsets.UTF_8));
         ObjectNode line = Patch.JSON.createObjectNode();

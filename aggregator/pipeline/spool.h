@@ -1,0 +1,32 @@
+// A backlog, read far ahead and kept compressed, so that events which lie far apart in it still
+// become one write. No I/O, and no clock.
+//
+// Events are spread over bins by their operation, and the bins are emptied in turn. A bin keeps
+// only claims. Of each partition it also keeps its first record, as a pin that holds the offset.
+#pragma once
+
+#include "aggregator/operation/document.h"
+#include "aggregator/pipeline/offset_tracker.h"
+
+typedef struct Spool Spool;
+
+// Daemons that begin at different bins seldom write one operation at once.
+Spool *spool_new(guint32 first_bin);
+
+// Abandons its records.
+void spool_free(Spool *spool);
+
+// Takes the record, whose event gives `state`. A partition's records come in their order.
+void spool_add(Spool *spool, Record *record, OperationKey key, const State *state);
+
+// Hands over a part (offset_tracker.h) that holds one event's claims.
+typedef void SpoolVisit(void *context, Record *part, OperationKey key, State *state);
+
+// Empties the next bin that has any events. `total` is as for offset_tracker_split.
+void spool_take(Spool *spool, size_t *total, SpoolVisit *visit, void *context);
+
+// Whether the record is such a part, of which the original is gone.
+bool spool_has_made(const Record *record);
+
+size_t spool_events(const Spool *spool);
+size_t spool_bytes(const Spool *spool);
