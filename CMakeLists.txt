@@ -93,6 +93,11 @@ file(GLOB commands CONFIGURE_DEPENDS tools/cli/*.c)
 add_executable(opfeed ${commands})
 target_compile_definitions(opfeed PRIVATE OPFEED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opfeed PRIVATE status removal backfill generate)
+if(NOT OPFEED_SANITIZE)
+  # json-c frees many small blocks between our large ones, which took glibc a third of the CPU.
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(opfeed PRIVATE PkgConfig::jemalloc)
+endif()
 include(cmake/package.cmake)
 
 add_executable(bench-latency tools/bench/feed/latency.c)

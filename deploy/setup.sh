@@ -67,7 +67,7 @@ build() {
   need_packages gcc g++ libc6-dev make cmake pkgconf tzdata librdkafka-dev libhiredis-dev \
     libcurl4-openssl-dev libjson-c-dev libglib2.0-dev zlib1g-dev libzstd-dev libmicrohttpd-dev \
     liblua5.4-dev libxml2-dev libavro-dev libprotobuf-dev libprotoc-dev libgnutls28-dev \
-    libcjose-dev libssl-dev
+    libcjose-dev libssl-dev libjemalloc-dev
   say "Building in $1/"
   quietly cmake -S "$checkout" -B "$folder" "${@:2}"
   quietly cmake --build "$folder" --parallel "$(nproc)" --target "${BUILD_TARGET:-all}"

@@ -4,6 +4,9 @@
 #include <errno.h>
 #include <string.h>
 
+// jemalloc reads this. What one thread frees another can use, and the rest goes back in a second.
+const char *malloc_conf = "narenas:1,dirty_decay_ms:1000";
+
 const Command *const all_commands[] = {
     &validate_command, &map_command,         &fold_command,      &generate_command,
     &init_command,     &publish_command,     &run_command,       &search_command,

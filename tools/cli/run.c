@@ -2,11 +2,7 @@
 #include "common/reloader.h"
 #include "tools/cli/command.h"
 
-#include <malloc.h>
-
 static ExitStatus run(const Call *call, GError **error) {
-    // Left to itself, glibc soon puts requests' bodies among the small blocks, and keeps the holes.
-    mallopt(M_MMAP_THRESHOLD, 256 << 10);
     g_autoptr(Log) log = log_new(stderr);
     G_GNUC_UNUSED g_autoptr(Reloader) reloader = reloader_start(call->settings, log, NULL);
     daemon_run(call->settings, call_has(call, "drain") ? DAEMON_DRAIN : DAEMON_FOR_EVER, log,
