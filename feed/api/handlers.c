@@ -133,6 +133,7 @@ bool handle_operations(const HandlerCall *call, GString *out, GError **error) {
         return false;
     if (!handler_read_flag(call->request, "highlight", &highlight, error))
         return false;
+    plan.verbatim = !highlight;
     g_auto(Page) page = {0};
     if (!resolution_fetch_page(resolution, elastic, plan, &page, error))
         return false;

@@ -8,6 +8,7 @@
 #include "feed/search/merge.h"
 #include "feed/search/relations.h"
 #include "indexer/documents/fetch.h"
+#include "indexer/documents/verbatim.h"
 
 enum { SPARE_SPANS = 4, WIDENING = 32, SHORTEST_SPAN_MS = 1000 };
 #define LONGEST_SPAN_MS (CURSOR_LONGEST_SPAN_DAYS * TIMESTAMP_DAY_MS)
@@ -74,7 +75,9 @@ bool page_fetch(Elastic *elastic, const Query *query, PagePlan plan, Page *page,
     g_auto(Cursor) start;
     if (!read_start(query, plan, runs, &start, error))
         return false;
+    elastic_set_parser(elastic, plan.verbatim ? verbatim_parse : NULL);
     g_autoptr(GArray) rows = fetch_rows(elastic, plan, runs, start, error);
+    elastic_set_parser(elastic, NULL);
     if (!rows)
         return false;
     for (guint i = 0; i < MIN(rows->len, plan.size); i++) {

@@ -11,6 +11,7 @@ typedef struct {
     size_t size;        // 1 to PAGE_SIZE_LIMIT
     const char *cursor; // NULL for the first page
     int step;           // how the text was read, for the next cursor; a cursor has its own
+    bool verbatim;      // only the text of its documents is of use, as in verbatim.h
 } PagePlan;
 
 typedef struct {

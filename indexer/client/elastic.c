@@ -20,6 +20,7 @@ struct Elastic {
     int64_t timeout_ms;
     int status;
     bool oversized;
+    ElasticParser *parser; // or NULL
     const char *newest_copy;
     bool is_reader;
     bool took_any_copy; // in the last call
@@ -50,6 +51,10 @@ void elastic_free(Elastic *elastic) {
     http_free(elastic->http);
     g_free(elastic->shown_url);
     g_free(elastic);
+}
+
+void elastic_set_parser(Elastic *elastic, ElasticParser *parser) {
+    elastic->parser = parser;
 }
 
 void elastic_set_timeout(Elastic *elastic, int64_t timeout_ms) {
@@ -168,7 +173,7 @@ static HttpReply try_nodes(Elastic *elastic, HttpRequest request, json_object **
     for (unsigned failures = 0;;) {
         int64_t sent_us = g_get_monotonic_time();
         HttpReply answer = http_call(elastic->http, &request);
-        *json = tree_parse(answer.body, answer.size);
+        *json = (elastic->parser ? elastic->parser : tree_parse)(answer.body, answer.size);
         elastic->took_any_copy = any_copy != NULL;
         failures += !answer.held_up;
         request.timeout_ms = deadline_ms - clock_now_ms();

@@ -22,6 +22,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elastic, elastic_free)
 
 void elastic_set_timeout(Elastic *elastic, int64_t timeout_ms);
 
+// What reads its replies in the place of tree_parse; NULL for that again.
+typedef json_object *ElasticParser(const char *text, size_t size);
+void elastic_set_parser(Elastic *elastic, ElasticParser *parser);
+
 // The JSON of a successful reply, or NULL with `error` set. `body` is JSON, or NULL.
 json_object *elastic_call(Elastic *elastic, const char *method, const char *path, const char *body,
                           GError **error);

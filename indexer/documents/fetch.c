@@ -28,10 +28,11 @@ bool fetch_take_stored(json_object *reply, size_t place, const char *id, json_ob
     return true;
 }
 
+const char *const fetch_stored_only[] = {"claims", "other_accounts", "declared", NULL};
+
 void fetch_strip(json_object *document) {
-    json_object_object_del(document, "claims");
-    json_object_object_del(document, "other_accounts");
-    json_object_object_del(document, "declared");
+    for (const char *const *name = fetch_stored_only; *name; name++)
+        json_object_object_del(document, *name);
 }
 
 bool fetch_take_visible(json_object *reply, size_t place, const char *id, json_object **document) {

@@ -14,6 +14,7 @@ bool fetch_take_stored(json_object *reply, size_t place, const char *id, json_ob
 
 // Removes the members of a stored document that are only for opfeed's own use.
 void fetch_strip(json_object *document);
+extern const char *const fetch_stored_only[]; // their names, and NULL
 
 // Both of those, but `*document` is also NULL if no feed shows it.
 bool fetch_take_visible(json_object *reply, size_t place, const char *id, json_object **document);

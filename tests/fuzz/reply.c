@@ -1,7 +1,8 @@
-// Any bytes, as each reply of the engine that the daemon reads.
+// Any bytes, as each reply of the engine that the daemon reads, and as that to a search.
 #include "aggregator/operation/claims_codec.h"
 #include "aggregator/source/priority_settings.h"
 #include "indexer/documents/bulk.h"
+#include "indexer/documents/verbatim.h"
 #include "indexer/generation/generation.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -25,6 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         read_bulk(BULK_WRITE, &http, count);
         read_bulk(BULK_READ, &http, count);
     }
+    json_object_put(verbatim_parse(http.body, size));
     http.status = 503;
     read_bulk(BULK_WRITE, &http, 1);
 

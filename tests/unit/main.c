@@ -22,6 +22,7 @@ int main(void) {
         {.pName = "stored formats", .pTests = format_tests},
         {.pName = "offset tracker", .pTests = offset_tracker_tests},
         {.pName = "bulk replies", .pTests = bulk_tests},
+        {.pName = "verbatim documents", .pTests = verbatim_tests},
         {.pName = "batcher", .pTests = batcher_tests},
         {.pName = "nodes", .pTests = nodes_tests},
         {.pName = "repeats", .pTests = repeat_tests},

@@ -1,6 +1,8 @@
 """How long a payment takes from publishing to searchable, amid steady traffic."""
 
 import json
+import os
+import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -32,7 +34,7 @@ def publish(feed: Feed, ticks: list[bytes], start: float) -> None:
     with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE) as publisher:
         assert publisher.stdin
         for number, tick in enumerate(ticks):
-            time.sleep(max(start + number * TICK_S - time.monotonic(), 0))
+            time.sleep(max(start + number * TICK_S - time.time(), 0))
             publisher.stdin.write(marked(number) + tick)
 
 
@@ -47,17 +49,25 @@ def searchable(feed: Feed, first: int) -> list[int]:
 
 def watch(feed: Feed, count: int) -> dict[int, float]:
     seen: dict[int, float] = {}
-    deadline = time.monotonic() + count * TICK_S + PATIENCE_S
+    deadline = time.time() + count * TICK_S + PATIENCE_S
     while unseen := [number for number in range(count) if number not in seen]:
-        if time.monotonic() > deadline:
+        if time.time() > deadline:
             raise RuntimeError(f"{len(unseen)} payments did not appear")
         for number in searchable(feed, unseen[0]):
-            seen.setdefault(number, time.monotonic())
+            seen.setdefault(number, time.time())
         time.sleep(POLL_S)
     return seen
 
 
-def delays_ms(events: list[bytes], per_second: float, program: str) -> list[float]:
+def stamps(topic: str) -> dict[int, float]:
+    """When each marked payment first reached the topic."""
+    brokers = os.environ["OPFEED_KAFKA_BROKERS"]
+    kcat = ["kcat", "-C", "-b", brokers, "-t", topic, "-e", "-q", "-f", r"%T %k\n"]
+    found = re.findall(rb"(\d+) marked.(\d+)", subprocess.check_output(kcat))
+    return {int(number): int(ms) / 1000 for ms, number in reversed(found)}
+
+
+def delays_ms(events: list[bytes], per_second: float, program: str) -> dict[str, list[float]]:
     """Counted from when a payment was due to be published, so a stalled publisher hides nothing."""
     size = int(per_second * TICK_S)
     ticks = [b"".join(events[first : first + size]) for first in range(0, len(events), size)]
@@ -67,11 +77,22 @@ def delays_ms(events: list[bytes], per_second: float, program: str) -> list[floa
     with Feed(Topic([]), program=program) as feed, ThreadPoolExecutor() as pool:
         daemon = subprocess.Popen([program, "run", *feed.options], stderr=subprocess.DEVNULL)
         try:
-            start = time.monotonic()
+            start = time.time()
             publishing = pool.submit(publish, feed, ticks, start)
             seen = watch(feed, len(ticks))
             publishing.result()
         finally:
             daemon.terminate()
             daemon.wait()
-    return [(seen[n] - start - n * TICK_S) * 1000 for n in range(SETTLING_TICKS, len(ticks))]
+    numbers = range(SETTLING_TICKS, len(ticks))
+    due = {number: start + number * TICK_S for number in numbers}
+    in_kafka, written = stamps(feed.topic.name), stamps(f"{feed.prefix}.changes")
+    legs = {
+        "Until Kafka has it": (due, in_kafka),
+        "Until the engine has acknowledged it": (in_kafka, written),
+        "Until a search finds it": (written, seen),
+        "In all": (due, seen),
+    }
+    return {
+        name: [(to[n] - since[n]) * 1000 for n in numbers] for name, (since, to) in legs.items()
+    }

@@ -49,11 +49,9 @@ def with_daemons(count: int) -> dict[str, Contender]:
 def at_half_capacity(events: list[bytes], race: report.Race, name: str) -> str:
     per_second = median(result.events / result.seconds for result in race[name]) / 2
     delays = freshness.delays_ms(events, per_second, program_of(name))
-    percentiles = quantiles(delays, n=100, method="inclusive")
-    return (
-        f"{name}: at {per_second:,.0f} events a second, {len(delays)} payments were searchable "
-        f"after {percentiles[49]:,.0f} ms (p50) and {percentiles[98]:,.0f} ms (p99)."
-    )
+    cuts = {leg: quantiles(delays[leg], n=100, method="inclusive") for leg in delays}
+    rows = [[leg, f"{cuts[leg][49]:,.0f}", f"{cuts[leg][98]:,.0f}"] for leg in cuts]
+    return report.table([f"{name}, at {per_second:,.0f} events a second", "p50, ms", "p99"], rows)
 
 
 def main() -> None:
