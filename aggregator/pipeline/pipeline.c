@@ -9,9 +9,6 @@
 //
 // Nothing here needs to know whether a failed write was applied. If it was, the next one conflicts,
 // and the read that follows merges the operation with itself.
-//
-// A record that is itself an event's JSON travels whole. Any other is split into a part for each
-// event, which holds that event's claims: so no mapping runs twice, and none is trusted to repeat.
 #include "aggregator/pipeline/pipeline.h"
 
 #include "aggregator/operation/claims_codec.h"
@@ -24,18 +21,10 @@
 #include "indexer/documents/change.h"
 #include "indexer/generation/aliases.h"
 
-#include <inttypes.h>
-
 enum {
     MOST_REJECTED_IN_A_ROW = 10,
-    MOST_UNKNOWN_NAMES = 1000,
-    MOST_WARNINGS = 100,
     LONGEST_TICK_MS = 100,
-    SILENT_WAIT_MS = 2000, // for a schema, which is always waited for a moment
-    REMIND_EVERY_MS = 30000,
-    FIRST_GUESS = 1000,
     CONFIRM_AFTER_MS = 1000,
-    SPOOL_FOR_MS = 60000, // it holds no more than is written in this time, so that offsets move
 };
 
 struct Pipeline {
@@ -44,11 +33,7 @@ struct Pipeline {
     size_t pending_limit;
     const Exclusions *horizon; // or NULL
 
-    Record *waiting; // for its schema, or NULL
-    int64_t remind_ms;
-    GError *failure; // why waiting will not help
-    GString *claims; // of the part being made
-
+    Intake *intake;
     GHashTable *operations; // document id -> Pending
     size_t pending_bytes;
     Batcher *batcher;
@@ -64,16 +49,11 @@ struct Pipeline {
     int64_t confirm_ms;
 
     Spool *spool;
-    int64_t spooled_ms;      // when it last stopped being empty
-    uint64_t written_before; // that
-    size_t most_spooled;     // events
     int64_t unspooled_ms;
     bool must_rewind;
 
     Throttle throttle;
-    GHashTable *rejected;      // each Pending that the engine has rejected since it last wrote any
-    GHashTable *unknown_names; // that have been logged
-    GHashTable *warnings;      // likewise
+    GHashTable *rejected; // each Pending that the engine has rejected since it last wrote any
     PipelineCounters counters;
 };
 
@@ -94,6 +74,9 @@ typedef struct {
     Sent documents[];
 } Request;
 
+static PendingRefuse refuse_record;
+static IntakeTake take_event;
+
 static size_t setting(const Pipeline *pipeline, SettingId id) {
     return (size_t)settings_integer(pipeline->plan.settings, id);
 }
@@ -109,7 +92,9 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
     pipeline->linger_ms = (int64_t)setting(pipeline, SETTING_RUN_LINGER_MS);
     pipeline->pending_limit = setting(pipeline, SETTING_RUN_PENDING_MIB) << 20;
     pipeline->throttle = throttle_begin(plan->settings);
-    pipeline->claims = g_string_new(NULL);
+    pipeline->intake =
+        intake_new((IntakePlan){plan->decoder, plan->log, plan->metrics, &pipeline->counters,
+                                &pipeline->pending_bytes, pipeline, take_event, refuse_record});
     pipeline->operations =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)pending_free);
     pipeline->batcher =
@@ -125,10 +110,8 @@ Pipeline *pipeline_new(const PipelinePlan *plan) {
     pipeline->changes =
         outbox_new(plan->changes, pipeline->origin.topic, "change_retry", plan->random, plan->log);
     pipeline->seal = find_seal(pipeline, plan->generation);
-    pipeline->spool = spool_new(g_rand_int(plan->random));
+    pipeline->spool = spool_new(plan->spool_bytes, g_rand_int(plan->random));
     pipeline->rejected = g_hash_table_new(NULL, NULL);
-    pipeline->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    pipeline->unknown_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < plan->generation->count; i++)
         metrics_add(plan->metrics, METRIC_INDEX_ERRORS, LABELS(plan->generation->indices[i].name),
                     0);
@@ -150,17 +133,13 @@ void pipeline_free(Pipeline *pipeline) {
     while (pipeline->known.head)
         pending_free(g_queue_pop_head_link(&pipeline->known)->data);
     spool_free(pipeline->spool);
-    g_hash_table_unref(pipeline->unknown_names);
-    g_hash_table_unref(pipeline->warnings);
     g_hash_table_unref(pipeline->rejected);
     outbox_free(pipeline->changes);
     outbox_free(pipeline->dead_letters);
     cache_free(pipeline->cache);
     batcher_free(pipeline->batcher);
     g_hash_table_unref(pipeline->operations);
-    g_clear_pointer(&pipeline->waiting, offset_tracker_abandon);
-    g_clear_error(&pipeline->failure);
-    g_string_free(pipeline->claims, TRUE);
+    intake_free(pipeline->intake);
     g_free(pipeline);
 }
 
@@ -192,34 +171,6 @@ static void refuse_record(void *context, Record *record, const Refusal *refusal)
     outbox_add_dead_letter(pipeline->dead_letters, record, refusal);
 }
 
-// Adds the text to a set of at most `most`. False if it was there already, or there is no room.
-static bool remember(GHashTable *set, const char *text, guint most) {
-    if (g_hash_table_size(set) >= most || g_hash_table_contains(set, text))
-        return false;
-    g_hash_table_add(set, g_strdup(text));
-    return true;
-}
-
-static void note_unknown_members(Pipeline *pipeline, const Record *record, const GPtrArray *names) {
-    pipeline->counters.unknown_members += names->len;
-    for (guint i = 0; i < names->len; i++) {
-        metrics_add(pipeline->plan.metrics, METRIC_UNKNOWN_MEMBERS, LABELS(names->pdata[i]), 1);
-        if (remember(pipeline->unknown_names, names->pdata[i], MOST_UNKNOWN_NAMES))
-            log_write(pipeline->plan.log, LOG_INFO, "unknown_member",
-                      "ignoring the member %s, first seen in %s", (const char *)names->pdata[i],
-                      record->topic);
-    }
-}
-
-static void note_warnings(Pipeline *pipeline, const Event *event) {
-    for (guint i = 0; i < event->warnings->len; i++) {
-        const char *warning = event->warnings->pdata[i];
-        metrics_add(pipeline->plan.metrics, METRIC_AMBIGUOUS_AMOUNTS, LABELS(event->source), 1);
-        if (remember(pipeline->warnings, warning, MOST_WARNINGS))
-            log_write(pipeline->plan.log, LOG_WARN, "ambiguous_amount", "%s", warning);
-    }
-}
-
 // Operations fall due together, on a tick. If each had its own deadline, a mere trickle would keep
 // the engine busy with one small request after another.
 static void linger(Pipeline *pipeline, Pending *pending, int64_t now_ms) {
@@ -241,77 +192,6 @@ static Pending *find_operation(Pipeline *pipeline, OperationKey key, int64_t now
     return pending;
 }
 
-static void take_parts(Pipeline *pipeline, Record *record, const Decoded *decoded, int64_t now_ms) {
-    Split *split = offset_tracker_split(record, &pipeline->pending_bytes);
-    GQueue parts = G_QUEUE_INIT; // all are made first, because the spool may finish one at once
-    const Event *end = decoded->events + decoded->count;
-    for (const Event *event = decoded->events; event < end; event++) {
-        if (!event->state)
-            continue;
-        GString *claims = g_string_truncate(pipeline->claims, 0);
-        claims_encode(claims, event->state);
-        Record *part = offset_tracker_add_part(split, (Bytes){claims->str, claims->len});
-        g_queue_push_tail_link(&parts, &part->held);
-    }
-    for (const Event *event = decoded->events; event < end; event++)
-        if (event->state)
-            pipeline_take_state(pipeline, g_queue_pop_head_link(&parts)->data, event->key,
-                                event->state, now_ms);
-}
-
-static void take_events(Pipeline *pipeline, Record *record, const Decoded *decoded,
-                        int64_t now_ms) {
-    bool empty = true;
-    for (size_t i = 0; i < decoded->count; i++) {
-        note_unknown_members(pipeline, record, decoded->events[i].unknown);
-        note_warnings(pipeline, &decoded->events[i]);
-        empty &= !decoded->events[i].state;
-    }
-    bool excluded = decoded->erased + decoded->voided > 0;
-    pipeline->counters.empty += empty && !excluded;
-    pipeline->counters.excluded += empty && excluded;
-    if (empty)
-        offset_tracker_finish(record);
-    else if (decoded->objects)
-        take_parts(pipeline, record, decoded, now_ms);
-    else
-        pipeline_take_state(pipeline, record, decoded->events->key, decoded->events->state, now_ms);
-}
-
-static void keep_waiting(Pipeline *pipeline, Record *record, const GError *cause, int64_t now_ms) {
-    pipeline->waiting = record;
-    if (!error_is(cause, ERROR_UNAVAILABLE) && !pipeline->failure)
-        pipeline->failure = g_error_copy(cause);
-    if (now_ms < pipeline->remind_ms)
-        return;
-    pipeline->remind_ms = now_ms + REMIND_EVERY_MS;
-    log_write(pipeline->plan.log, LOG_WARN, "schema_wait",
-              "%s partition %d offset %" PRId64 " waits, and all records behind it: %s",
-              record->topic, record->partition, record->offset, cause->message);
-}
-
-static void read_record(Pipeline *pipeline, Record *record, int64_t now_ms) {
-    const Decoded *decoded = decoder_read(pipeline->plan.decoder, record);
-    if (decoded->outcome == DECODED_WAIT)
-        keep_waiting(pipeline, record, decoded->wait, now_ms);
-    else if (decoded->outcome == DECODED_REFUSED)
-        refuse_record(pipeline, record, &decoded->refusal);
-    else
-        take_events(pipeline, record, decoded, now_ms);
-}
-
-void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms) {
-    g_assert(record->kind != RECORD_CLAIMS && !pipeline->waiting);
-    if (record->kind == RECORD_HOLE) {
-        offset_tracker_finish(record);
-        return;
-    }
-    pipeline->counters.records++;
-    record->is_history = record_header(record, PIPELINE_BACKFILL_HEADER) != NULL;
-    pipeline->remind_ms = now_ms + SILENT_WAIT_MS;
-    read_record(pipeline, record, now_ms);
-}
-
 static void hold(Pipeline *pipeline, Record *record, OperationKey key, State *state,
                  int64_t now_ms) {
     Pending *pending = find_operation(pipeline, key, now_ms);
@@ -330,12 +210,6 @@ static bool is_crowded(const Pipeline *pipeline) {
     return bytes_held(pipeline) >= pipeline->pending_limit / 4 * 3;
 }
 
-static bool spool_is_full(const Pipeline *pipeline) {
-    size_t events = spool_events(pipeline->spool);
-    return events > 0 && (events >= pipeline->most_spooled ||
-                          spool_bytes(pipeline->spool) >= pipeline->plan.spool_bytes);
-}
-
 // The spool costs time, which only a backlog repays whose events do not meet in the short wait.
 static bool should_spool(const Pipeline *pipeline, const Record *record) {
     if (!record->is_late || !pipeline->plan.spool_bytes || batcher_is_failing(pipeline->batcher))
@@ -345,17 +219,22 @@ static bool should_spool(const Pipeline *pipeline, const Record *record) {
                                         pipeline_unfinished(&pipeline->counters));
 }
 
+static void take_event(void *context, Record *record, OperationKey key, State *state,
+                       int64_t now_ms) {
+    Pipeline *pipeline = context;
+    if (should_spool(pipeline, record))
+        spool_add(pipeline->spool, record, key, state);
+    else
+        hold(pipeline, record, key, state, now_ms);
+}
+
+void pipeline_take(Pipeline *pipeline, Record *record, int64_t now_ms) {
+    intake_take(pipeline->intake, record, now_ms);
+}
+
 void pipeline_take_state(Pipeline *pipeline, Record *record, OperationKey key, State *state,
                          int64_t now_ms) {
-    if (!should_spool(pipeline, record)) {
-        hold(pipeline, record, key, state, now_ms);
-        return;
-    }
-    if (spool_events(pipeline->spool) == 0) {
-        pipeline->spooled_ms = now_ms;
-        pipeline->written_before = pipeline->counters.written;
-    }
-    spool_add(pipeline->spool, record, key, state);
+    hold(pipeline, record, key, state, now_ms);
 }
 
 static void take_spooled(void *context, Record *part, OperationKey key, State *state) {
@@ -370,8 +249,7 @@ static bool holds_only_pins(const Pipeline *pipeline) {
 }
 
 static void unspool(Pipeline *pipeline, int64_t now_ms) {
-    pipeline->most_spooled = (pipeline->counters.written - pipeline->written_before + FIRST_GUESS) *
-                             SPOOL_FOR_MS / (uint64_t)(now_ms - pipeline->spooled_ms + 1000);
+    spool_pace(pipeline->spool, pipeline->counters.written, now_ms);
     while (spool_events(pipeline->spool) > 0 &&
            (!is_crowded(pipeline) || holds_only_pins(pipeline))) {
         pipeline->unspooled_ms = now_ms;
@@ -448,8 +326,7 @@ static void send_batch(Pipeline *pipeline, Batch batch, int64_t now_ms) {
 }
 
 int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush) {
-    if (pipeline->waiting)
-        read_record(pipeline, g_steal_pointer(&pipeline->waiting), now_ms);
+    intake_retry(pipeline->intake, now_ms);
     outbox_step(pipeline->dead_letters, now_ms);
     outbox_step(pipeline->changes, now_ms);
     cache_flush(pipeline->cache);
@@ -680,8 +557,8 @@ int64_t pipeline_longest_wait_ms(const Pipeline *pipeline, int64_t now_ms) {
 }
 
 bool pipeline_is_full(const Pipeline *pipeline) {
-    return pipeline->waiting || bytes_held(pipeline) >= pipeline->pending_limit ||
-           spool_is_full(pipeline);
+    return intake_is_waiting(pipeline->intake) || bytes_held(pipeline) >= pipeline->pending_limit ||
+           spool_is_full(pipeline->spool);
 }
 
 bool pipeline_is_empty(const Pipeline *pipeline) {
@@ -689,8 +566,8 @@ bool pipeline_is_empty(const Pipeline *pipeline) {
 }
 
 bool pipeline_check(const Pipeline *pipeline, GError **error) {
-    if (pipeline->failure)
-        return error_set(error, ERROR_USAGE, "%s", pipeline->failure->message);
+    if (!intake_check(pipeline->intake, error))
+        return false;
     if (g_hash_table_size(pipeline->rejected) < MOST_REJECTED_IN_A_ROW)
         return true;
     return error_set(
@@ -702,14 +579,9 @@ bool pipeline_check(const Pipeline *pipeline, GError **error) {
 }
 
 GHashTable *pipeline_warnings(const Pipeline *pipeline) {
-    return pipeline->warnings;
+    return intake_warnings(pipeline->intake);
 }
 
 const PipelineCounters *pipeline_counters(const Pipeline *pipeline) {
     return &pipeline->counters;
-}
-
-uint64_t pipeline_unfinished(const PipelineCounters *counters) {
-    return counters->records - counters->written - counters->refused - counters->empty -
-           counters->excluded;
 }

@@ -5,11 +5,9 @@
 #pragma once
 
 #include "aggregator/pipeline/cache.h"
+#include "aggregator/pipeline/intake.h"
 #include "aggregator/pipeline/outbox.h"
 #include "common/metrics.h"
-
-// A record with this header is history. A change that only such records caused says so.
-#define PIPELINE_BACKFILL_HEADER "opfeed.backfill"
 
 typedef struct {
     void *context;
@@ -33,18 +31,6 @@ typedef struct {
     TopicPort letters;
     TopicPort changes; // all zeros for none
 } PipelinePlan;
-
-// metrics.def says what most of them mean.
-typedef struct {
-    uint64_t records, written, refused, empty, excluded;
-    uint64_t unknown_members, held_back;
-    uint64_t writes, conflicts, reads, retries, stuck;
-    uint64_t known;  // of the written records, those that needed no write
-    uint64_t splits; // requests that were too large, and were sent again in parts
-} PipelineCounters;
-
-// The records that have no outcome yet.
-uint64_t pipeline_unfinished(const PipelineCounters *counters);
 
 typedef struct Pipeline Pipeline;
 

@@ -9,6 +9,7 @@ enum {
     BINS = 256,
     CHUNK_BYTES = 15 << 10,
     LEVEL = 1,
+    FIRST_GUESS_PER_S = 1000, // of records written
     MOST_RATIO = 16, // a chunk counts as at least this part of its text, which must fit in the end
 };
 
@@ -26,11 +27,15 @@ struct Spool {
     Bin bins[BINS];
     unsigned next;
     size_t events, bytes;
+    size_t most_events, most_bytes;
+    int64_t empty_ms;        // when it last was
+    uint64_t written_before; // that
     ZSTD_CCtx *compressor;
 };
 
-Spool *spool_new(guint32 first_bin) {
+Spool *spool_new(size_t most_bytes, guint32 first_bin) {
     Spool *spool = g_new0(Spool, 1);
+    spool->most_bytes = most_bytes;
     spool->next = first_bin % BINS;
     return spool;
 }
@@ -156,6 +161,16 @@ size_t spool_events(const Spool *spool) {
     return spool->events;
 }
 
-size_t spool_bytes(const Spool *spool) {
-    return spool->bytes;
+bool spool_is_full(const Spool *spool) {
+    return spool->events > 0 &&
+           (spool->events >= spool->most_events || spool->bytes >= spool->most_bytes);
+}
+
+void spool_pace(Spool *spool, uint64_t written, int64_t now_ms) {
+    if (spool->events == 0) {
+        spool->empty_ms = now_ms;
+        spool->written_before = written;
+    }
+    spool->most_events = (FIRST_GUESS_PER_S + written - spool->written_before) * SPOOL_FOR_MS /
+                         (uint64_t)(1000 + now_ms - spool->empty_ms);
 }

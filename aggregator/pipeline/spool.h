@@ -8,10 +8,13 @@
 #include "aggregator/operation/document.h"
 #include "aggregator/pipeline/offset_tracker.h"
 
+// It holds no more than is written in this time, because offsets wait for all bins to have a turn.
+enum { SPOOL_FOR_MS = 60000 };
+
 typedef struct Spool Spool;
 
 // Daemons that begin at different bins seldom write one operation at once.
-Spool *spool_new(guint32 first_bin);
+Spool *spool_new(size_t most_bytes, guint32 first_bin);
 
 // Abandons its records.
 void spool_free(Spool *spool);
@@ -29,4 +32,7 @@ void spool_take(Spool *spool, size_t *total, SpoolVisit *visit, void *context);
 bool spool_has_made(const Record *record);
 
 size_t spool_events(const Spool *spool);
-size_t spool_bytes(const Spool *spool);
+bool spool_is_full(const Spool *spool);
+
+// Tells it how many records have been written in all. Call it often, also while it is empty.
+void spool_pace(Spool *spool, uint64_t written, int64_t now_ms);
