@@ -35,6 +35,7 @@ void health_abandon(Metrics *metrics) {
     metrics_add(metrics, METRIC_RECORDS, LABELS("abandoned"),
                 metrics_get(metrics, METRIC_RECORDS_PENDING, NULL));
     metrics_set(metrics, METRIC_RECORDS_PENDING, NULL, 0);
+    metrics_set(metrics, METRIC_SPOOLED, NULL, 0);
     metrics_set(metrics, METRIC_PARTITIONS, NULL, 0);
     metrics_forget(metrics, METRIC_OLDEST);
 }

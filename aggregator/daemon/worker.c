@@ -331,6 +331,7 @@ static void report_health(Worker *worker) {
     const Settings *settings = worker->settings;
     Metrics *metrics = monitor_metrics(worker->monitor);
     health_count(metrics, pipeline_counters(worker->pipeline), &worker->reported);
+    metrics_set(metrics, METRIC_SPOOLED, NULL, (double)pipeline_spooled(worker->pipeline));
     const char *trouble = health_check(metrics, settings, worker->consumer,
                                        pipeline_longest_wait_ms(worker->pipeline, clock_now_ms()));
     if (clock_now_ms() - worker->seen_live_ms >
@@ -348,7 +349,7 @@ bool worker_turn(Worker *worker, TurnMode mode, int wake_fd, GError **error) {
         pipeline_wants_confirming(worker->pipeline, clock_now_ms(), mode == TURN_FLUSH))
         check_aliases(worker);
     if (pipeline_must_rewind(worker->pipeline)) {
-        worker->outdated = "an event of the backlog passes a limit, so its record is read again";
+        worker->outdated = "a spooled event is refused or stuck, so its record is read again";
         *worker->spool_from_ms = clock_now_ms() + NO_SPOOL_FOR_MS;
     }
     consumer_serve(worker->consumer);

@@ -142,6 +142,13 @@ void batcher_cancel(Batcher *batcher, const Batch *batch) {
         batcher->queues[batch->probed_index].probing = false;
 }
 
+bool batcher_is_idle(const Batcher *batcher) {
+    for (unsigned i = 0; i < batcher->count; i++)
+        if (batcher->queues[i].waiting.head)
+            return false;
+    return batcher->in_flight[false] + batcher->in_flight[true] == 0;
+}
+
 bool batcher_is_failing(const Batcher *batcher) {
     for (const IndexQueue *queue = batcher->queues; queue < batcher->queues + batcher->count;
          queue++)

@@ -49,6 +49,9 @@ bool batcher_conclude(Batcher *batcher, const Batch *batch, const bool *failed, 
 // Ends a batch that needed no request, and so says nothing of its indices.
 void batcher_cancel(Batcher *batcher, const Batch *batch);
 
+// Whether no operation is in flight or in a queue. Some may be parked.
+bool batcher_is_idle(const Batcher *batcher);
+
 // Whether any index is.
 bool batcher_is_failing(const Batcher *batcher);
 

@@ -244,7 +244,7 @@ static void take_spooled(void *context, Record *part, OperationKey key, State *s
 
 // A pin may be a part of a large record, so pins alone can crowd it.
 static bool holds_only_pins(const Pipeline *pipeline) {
-    return g_hash_table_size(pipeline->operations) == 0 && !pipeline->known.head &&
+    return batcher_is_idle(pipeline->batcher) && !pipeline->known.head &&
            bytes_held(pipeline) == pipeline->pending_bytes;
 }
 
@@ -350,6 +350,9 @@ static void park(Pipeline *pipeline, Pending *pending, const char *trouble, int6
     log_write(pipeline->plan.log, LOG_ERROR, "document_stuck", "%s in %s: %s; its events wait",
               pending->id, pipeline->plan.generation->indices[pending->index].name, trouble);
     batcher_park(pipeline->batcher, pending, now_ms);
+    // Its bin would hold back the offsets of all partitions.
+    for (const GList *held = pending->records.head; held; held = held->next)
+        pipeline->must_rewind |= spool_has_made(held->data);
 }
 
 static void park_rejected(Pipeline *pipeline, Pending *pending, const char *cause, int64_t now_ms) {
@@ -545,6 +548,10 @@ void pipeline_confirm(Pipeline *pipeline, const Generation *live, int64_t now_ms
         pending_free(pending);
     }
     pipeline->known_bytes = 0;
+}
+
+size_t pipeline_spooled(const Pipeline *pipeline) {
+    return spool_events(pipeline->spool);
 }
 
 bool pipeline_must_rewind(const Pipeline *pipeline) {

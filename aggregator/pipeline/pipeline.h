@@ -61,8 +61,11 @@ void pipeline_replied(void *ticket, const HttpReply *reply, int64_t now_ms);
 bool pipeline_wants_confirming(const Pipeline *pipeline, int64_t now_ms, bool flush);
 void pipeline_confirm(Pipeline *pipeline, const Generation *live, int64_t now_ms);
 
-// Whether a spooled event must be refused. Its dead letter needs the record, so that must be read
-// again, by a pipeline that does not spool.
+// How many events wait in its spool.
+size_t pipeline_spooled(const Pipeline *pipeline);
+
+// Whether a spooled event is refused or stuck. Its record must then be read again, by a pipeline
+// that does not spool, to become a dead letter or to hold back only its own partition.
 bool pipeline_must_rewind(const Pipeline *pipeline);
 
 // For how long it holds records on purpose at present.

@@ -10,7 +10,7 @@ enum {
     CHUNK_BYTES = 15 << 10,
     LEVEL = 1,
     FIRST_GUESS_PER_S = 1000, // of records written
-    MOST_RATIO = 16, // a chunk counts as at least this part of its text, which must fit in the end
+    BIN_SHARE = 8,            // of the memory, which a bin's text may take when it is emptied
 };
 
 // An event is its Mark, and then its two ids and its claims, each with a zero after it.
@@ -20,12 +20,13 @@ typedef struct {
     GString *open;     // the latest events, or NULL
     GPtrArray *chunks; // GBytes: the earlier ones, compressed
     GQueue pins;
-    size_t events, bytes;
+    size_t events, bytes, text_bytes;
 } Bin;
 
 struct Spool {
     Bin bins[BINS];
     unsigned next;
+    const Bin *overfull; // or NULL
     size_t events, bytes;
     size_t most_events, most_bytes;
     int64_t empty_ms;        // when it last was
@@ -65,7 +66,7 @@ static void close_chunk(Spool *spool, Bin *bin) {
     size_t size = ZSTD_compressCCtx(spool->compressor, chunk, room, text->str, text->len, LEVEL);
     g_assert(!ZSTD_isError(size));
     g_ptr_array_add(bin->chunks, g_bytes_new(chunk, size));
-    bin->bytes = bin->bytes - text->len + MAX(size, text->len / MOST_RATIO);
+    bin->bytes = bin->bytes - text->len + size;
     g_string_free(text, TRUE);
     bin->open = g_string_sized_new(CHUNK_BYTES);
 }
@@ -82,7 +83,8 @@ static void pin(Bin *bin, Record *record) {
 }
 
 void spool_add(Spool *spool, Record *record, OperationKey key, const State *state) {
-    Bin *bin = &spool->bins[g_str_hash(key.operation_id) % 65521 % BINS];
+    guint hash = g_str_hash(key.organization_id) * 65599 + g_str_hash(key.operation_id);
+    Bin *bin = &spool->bins[hash % 65521 % BINS];
     if (!bin->open) {
         bin->open = g_string_new(NULL);
         bin->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
@@ -96,6 +98,9 @@ void spool_add(Spool *spool, Record *record, OperationKey key, const State *stat
     g_string_append_c(g_string_append(text, key.operation_id), '\0');
     claims_encode(text, state);
     bin->bytes += g_string_append_c(text, '\0')->len - start;
+    bin->text_bytes += text->len - start;
+    if (bin->text_bytes > spool->most_bytes / BIN_SHARE)
+        spool->overfull = bin;
     if (text->len >= CHUNK_BYTES)
         close_chunk(spool, bin);
     pin(bin, record);
@@ -130,6 +135,8 @@ void spool_take(Spool *spool, size_t *total, SpoolVisit *visit, void *context) {
     g_assert(spool->events > 0);
     while (!spool->bins[spool->next].open)
         spool->next = (spool->next + 1) % BINS;
+    if (spool->overfull == &spool->bins[spool->next])
+        spool->overfull = NULL;
     Bin bin = spool->bins[spool->next];
     spool->bins[spool->next] = (Bin){0};
     spool->next = (spool->next + 1) % BINS;
@@ -162,8 +169,8 @@ size_t spool_events(const Spool *spool) {
 }
 
 bool spool_is_full(const Spool *spool) {
-    return spool->events > 0 &&
-           (spool->events >= spool->most_events || spool->bytes >= spool->most_bytes);
+    return spool->events > 0 && (spool->overfull || spool->events >= spool->most_events ||
+                                 spool->bytes >= spool->most_bytes);
 }
 
 void spool_pace(Spool *spool, uint64_t written, int64_t now_ms) {

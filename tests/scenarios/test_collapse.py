@@ -1,6 +1,7 @@
 """What saves writes: events that Redis knows, and those of a backlog that meet in the spool."""
 
 import json
+import operator
 import random
 import time
 
@@ -9,6 +10,7 @@ from confluent_kafka.admin import NewTopic
 from harness import kafka
 from harness.events import event, generated, payment
 from harness.program import until
+from harness.proxy import Proxy
 from harness.servers import engine
 
 SMALL_MEMORY = ["--run-pending-mib", 1]
@@ -109,3 +111,30 @@ def test_a_spooled_event_that_passes_a_limit_gets_its_dead_letter(lagging):
     assert "its record is read again" in lagging("run", "--drain", *SMALL_MEMORY).stderr
     assert lagging.lag() == 0
     assert {b'"crowded"' in letter.value() for letter in lagging.letters()} == {True}
+
+
+def test_a_stuck_document_of_a_backlog_holds_back_only_its_own_partition(lagging):
+    lagging.load([payment("a", purpose="Rent")])
+    path = f"/{lagging.index_of('org-1')}/_doc/org-1~a?routing=org-1"
+    engine("PUT", path, engine("GET", path)["_source"] | {"purpose": "Altered"})
+    send_late(lagging, [*shuffled(1500), json.dumps(event("a", 1, comment="Waits")) + "\n"])
+    lagging.running(*SMALL_MEMORY).await_log("document_stuck")
+    until(lambda: lagging.lag() == 1)
+    lagging("verify", "--repair", status=1)
+    lagging.converges()
+
+
+@pytest.mark.either_engine
+def test_a_replay_loads_with_no_replica_or_refresh_and_ends_with_both(bare):
+    feed = bare.init("--index-replicas", 1, "--index-codec", "default")
+    del feed.env["OPFEED_INDEX_REPLICAS"]
+    feed.load([payment("a")])
+    created = []
+    with Proxy() as proxy:
+        proxy.intercept = lambda method, path, body: created.append(body)
+        feed("replay", env={"OPFEED_ELASTIC_URL": proxy.url})
+    loading = [json.loads(body)["settings"] for body in created if b'"mappings"' in body]
+    live = [each["settings"]["index"] for each in engine("GET", f"/{feed.prefix}").values()]
+    shown = operator.itemgetter("number_of_replicas", "refresh_interval", "codec")
+    assert set(map(shown, loading)) == {(0, "-1", "default")}
+    assert set(map(shown, live)) == {("1", "200ms", "default")}

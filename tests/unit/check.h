@@ -27,6 +27,6 @@ json_object *check_json_file(const char *path);
 
 extern CU_TestInfo value_tests[], event_tests[], source_format_tests[], json_format_tests[],
     mapping_tests[], decoder_tests[], consolidation_tests[], property_tests[], drift_tests[],
-    format_tests[], offset_tracker_tests[], bulk_tests[], verbatim_tests[], nodes_tests[],
-    repeat_tests[], batcher_tests[], throttle_tests[], partition_log_tests[], sorter_tests[],
-    json_tests[], page_tests[], box_tests[], redis_tests[], exclusions_tests[];
+    format_tests[], offset_tracker_tests[], bulk_tests[], verbatim_tests[], spool_tests[],
+    nodes_tests[], repeat_tests[], batcher_tests[], throttle_tests[], partition_log_tests[],
+    sorter_tests[], json_tests[], page_tests[], box_tests[], redis_tests[], exclusions_tests[];

@@ -23,6 +23,7 @@ int main(void) {
         {.pName = "offset tracker", .pTests = offset_tracker_tests},
         {.pName = "bulk replies", .pTests = bulk_tests},
         {.pName = "verbatim documents", .pTests = verbatim_tests},
+        {.pName = "spool", .pTests = spool_tests},
         {.pName = "batcher", .pTests = batcher_tests},
         {.pName = "nodes", .pTests = nodes_tests},
         {.pName = "repeats", .pTests = repeat_tests},

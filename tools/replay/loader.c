@@ -311,13 +311,19 @@ static bool add_replicas(Loader *loader, EventLog *event_log, GError **error) {
         elastic_do(loader->elastic, "POST", flush, NULL, NULL);
     if (!provision_end_loading(loader->elastic, loader->plan.index_plan, loader->next, error))
         return false;
-    for (bool copying = true;; g_usleep(ASK_AGAIN_US)) {
+    for (int64_t log_ms = clock_now_ms() + STORE_EVERY_MS;; g_usleep(ASK_AGAIN_US)) {
+        bool copying = false;
         if (!come_close(loader, event_log, error))
             return false;
         if (!preflight_is_copying(loader->elastic, loader->next, &copying, error))
             return false;
         if (!copying)
             return true;
+        if (clock_now_ms() < log_ms)
+            continue;
+        log_write(loader->log, LOG_INFO, "replica_behind",
+                  "waiting for the engine to copy the shards of %s", loader->next->name);
+        log_ms = clock_now_ms() + STORE_EVERY_MS;
     }
 }
 
