@@ -11,7 +11,8 @@
 // know, but takes an unknown field in version 1 for damage, and repairs it away.
 //
 // In a document, version 2 also has `purpose^` for a claim whose text is the document's own. Then
-// the last word is a checksum of those texts, so an altered one never passes for a source's claim.
+// #sum=NUMBER comes before the claims: a checksum of those texts, so that an altered one never
+// passes for a source's claim.
 #include "aggregator/operation/claims_codec.h"
 
 #include "aggregator/operation/money.h"
@@ -78,6 +79,12 @@ static uLong add_to_sum(uLong sum, const char *text) {
     return crc32_z(sum, (const Bytef *)text, strlen(text) + 1);
 }
 
+static void insert_sum(GString *out, size_t place, uLong sum) {
+    char word[sizeof " " SUM "=4294967295"];
+    g_snprintf(word, sizeof word, " " SUM "=%lu", sum);
+    g_string_insert(out, (gssize)place, word);
+}
+
 // `winners` may be NULL.
 static void encode(GString *out, const State *state, const Winners *winners) {
     size_t start = out->len;
@@ -91,6 +98,7 @@ static void encode(GString *out, const State *state, const Winners *winners) {
     for (size_t i = 0; i < state->former_count; i++)
         g_string_append(g_string_append(out, " " ACCOUNT "="),
                         account_digest_text(state->former_accounts[i]).text);
+    size_t head = out->len;
     for (const Claim *claim = state->claims; claim < state->claims + state->count; claim++) {
         if (claim == state->claims || claim->source != claim[-1].source ||
             stamp_compare(claim->stamp, claim[-1].stamp) != 0) {
@@ -109,7 +117,7 @@ static void encode(GString *out, const State *state, const Winners *winners) {
         }
     }
     if (points)
-        emit_integer(g_string_append(out, " " SUM "="), (int64_t)sum);
+        insert_sum(out, head, sum);
     if (points || state->former_count > 0 || state_has_fields_from(state, FIELD_FIRST_OF_FORMAT_2))
         g_string_overwrite(out, start, HEADER_2);
 }
@@ -131,7 +139,6 @@ typedef struct {
     bool version_2;
     json_object *document; // or NULL
     uLong sum;             // of the texts taken from it
-    bool unchecked;        // some were, and their checksum is still to come
 } Cursor;
 
 static char *cut(Cursor *cursor, size_t size) {
@@ -207,16 +214,7 @@ static bool take_pointer(Cursor *cursor, Claim *claim) {
         !g_utf8_validate_len(claim->text, (gsize)json_object_get_string_len(value), NULL))
         return false;
     cursor->sum = add_to_sum(cursor->sum, claim->text);
-    cursor->unchecked = true;
     return true;
-}
-
-static bool take_sum(Cursor *cursor) {
-    int64_t sum = 0;
-    bool expected = cursor->unchecked && cursor->mark == '=';
-    cursor->unchecked = false;
-    return expected && take_number(cursor, UINT32_MAX, &sum) && (uLong)sum == cursor->sum &&
-           cursor->mark == '\0';
 }
 
 static bool take_status(Cursor *cursor, Claim *claim) {
@@ -300,20 +298,24 @@ static State *decode(const char *text, size_t size, json_object *document) {
     g_autoptr(GArray) former = g_array_new(FALSE, FALSE, sizeof(AccountDigest));
     if (sound)
         sound = take_former_accounts(&cursor, former);
+    int64_t sum = 0;
+    if (sound && document && version_2 && cursor.mark == ' ' &&
+        g_str_has_prefix(cursor.at, SUM "=")) {
+        take_word(&cursor);
+        sound = take_number(&cursor, UINT32_MAX, &sum);
+    }
     while (sound && !erased && cursor.mark == ' ') {
         const char *word = take_word(&cursor);
         if (*word == '@') {
             stamped.source = word + 1;
             sound = field_is_token(stamped.source) && take_stamp(&cursor, &stamped.stamp);
-        } else if (g_str_equal(word, SUM)) {
-            sound = take_sum(&cursor);
         } else {
             Claim claim = stamped;
             sound = claim.source && take_claim(&cursor, word, &claim);
             g_array_append_val(claims, claim);
         }
     }
-    if (!sound || cursor.mark != '\0' || cursor.unchecked)
+    if (!sound || cursor.mark != '\0' || cursor.sum != (uLong)sum)
         return NULL;
     g_autoptr(State) state =
         erased ? state_new_erased()

@@ -106,6 +106,7 @@ static bool fetch(Resolution *resolution, Elastic *elastic, PagePlan plan, Page 
                   GError **error) {
     page_clear(page);
     plan.step = step_facts[resolution->outcome.step].code;
+    plan.verbatim &= resolution->outcome.step <= STEP_TYPED; // a guess is explained by its rows
     return page_fetch(elastic, resolution->query, plan, page, error);
 }
 

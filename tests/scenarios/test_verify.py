@@ -113,7 +113,7 @@ def test_with_part_of_history_nothing_older_is_doubted_or_lost(feed):
     assert "offsets 0 to " in feed("verify").stdout
     vandal.put("behind", before)
     vandal.put("garbled", vandal.get("garbled") | {"claims": "v1 garbled"})
-    vandal.put("later", vandal.get("later") | {"claims": "v2 of a later release"})
+    vandal.put("later", vandal.get("later") | {"claims": "v3 of a later release"})
     assert "differed: 3. Mended: 1." in feed("verify", "--repair", status=1).stdout
     assert faults(feed) == {("altered", "org-1~garbled"), ("altered", "org-1~later")}
     feed.converges()

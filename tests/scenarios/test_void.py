@@ -1,6 +1,8 @@
 """void: the feed is as if a batch had never been sent."""
 
+import re
 import threading
+import zlib
 from datetime import UTC, datetime
 
 import pytest
@@ -161,7 +163,10 @@ def test_redis_does_not_bring_back_what_was_taken_out_of_a_document(feed):
     hits = {hit["_source"]["operation_id"]: hit for hit in feed.hits()}
     path = f"/{hits['a']['_index']}/_doc/org-1~%s?routing=org-1"
     source = hits["a"]["_source"]
-    source["claims"] = source["claims"].replace(" comment=9:taken out", "")
+    debit = zlib.crc32(b"debit\0")
+    source["claims"] = re.sub(r"#sum=\d+", f"#sum={debit}", source["claims"]).replace(
+        " comment^", ""
+    )
     engine("PUT", path % "a", source)
     engine("DELETE", path % "b")
     feed.load([event("a", 1, status="posted"), payment("b", 1)])
