@@ -73,7 +73,7 @@ build() {
   quietly cmake --build "$folder" --parallel "$(nproc)" --target "${BUILD_TARGET:-all}"
 }
 
-# Builds the last release from git, and sets `released` to its program.
+# Builds the last release from git, as build-released/opfeed.
 build_released() {
   local commit=2e519eb folder=$checkout/build-released
   mkdir -p "$folder/source"
@@ -81,5 +81,4 @@ build_released() {
   say "Building $commit in build-released/"
   quietly cmake -S "$folder/source" -B "$folder"
   quietly cmake --build "$folder" --parallel "$(nproc)" --target opfeed
-  released=$folder/opfeed
 }
