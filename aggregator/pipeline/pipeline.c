@@ -248,9 +248,10 @@ static bool holds_only_pins(const Pipeline *pipeline) {
            bytes_held(pipeline) == pipeline->pending_bytes;
 }
 
-static void unspool(Pipeline *pipeline, int64_t now_ms) {
-    spool_pace(pipeline->spool, pipeline->counters.written, now_ms);
-    while (spool_events(pipeline->spool) > 0 &&
+static void unspool(Pipeline *pipeline, int64_t now_ms, bool flush) {
+    spool_pace(pipeline->spool, pipeline->counters.written, pipeline->requests.head != NULL,
+               now_ms);
+    while (spool_events(pipeline->spool) > 0 && (flush || !spool_is_gathering(pipeline->spool)) &&
            (!is_crowded(pipeline) || holds_only_pins(pipeline))) {
         pipeline->unspooled_ms = now_ms;
         spool_take(pipeline->spool, &pipeline->pending_bytes, take_spooled, pipeline);
@@ -330,7 +331,7 @@ int64_t pipeline_step(Pipeline *pipeline, int64_t now_ms, bool flush) {
     outbox_step(pipeline->dead_letters, now_ms);
     outbox_step(pipeline->changes, now_ms);
     cache_flush(pipeline->cache);
-    unspool(pipeline, now_ms);
+    unspool(pipeline, now_ms, flush);
     // When it is full, waiting would collapse nothing more, because nothing more is read.
     BatchLimits limits = {.now_ms = now_ms,
                           .hurry = flush || pipeline_is_full(pipeline) ||

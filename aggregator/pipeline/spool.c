@@ -9,6 +9,8 @@ enum {
     BINS = 256,
     CHUNK_BYTES = 15 << 10,
     LEVEL = 1,
+    GATHER_MS = 10000,
+    QUIET_MS = 1200, // librdkafka before 2.2 rests for a second between fetches of a backlog
     FIRST_GUESS_PER_S = 1000, // of records written
     BIN_SHARE = 8,            // of the memory, which a bin's text may take when it is emptied
 };
@@ -31,6 +33,9 @@ struct Spool {
     size_t most_events, most_bytes;
     int64_t empty_ms;        // when it last was
     uint64_t written_before; // that
+    int64_t writing_ms;      // since then
+    int64_t now_ms, grown_ms;
+    bool has_grown;
     ZSTD_CCtx *compressor;
 };
 
@@ -106,6 +111,7 @@ void spool_add(Spool *spool, Record *record, OperationKey key, const State *stat
     pin(bin, record);
     spool->bytes += bin->bytes;
     spool->events++;
+    spool->has_grown = true;
     bin->events++;
 }
 
@@ -173,11 +179,23 @@ bool spool_is_full(const Spool *spool) {
                                  spool->bytes >= spool->most_bytes);
 }
 
-void spool_pace(Spool *spool, uint64_t written, int64_t now_ms) {
+void spool_pace(Spool *spool, uint64_t written, bool writing, int64_t now_ms) {
     if (spool->events == 0) {
         spool->empty_ms = now_ms;
         spool->written_before = written;
+        spool->writing_ms = 0;
+    } else if (writing) {
+        spool->writing_ms += now_ms - spool->now_ms;
     }
+    if (spool->has_grown)
+        spool->grown_ms = now_ms;
+    spool->has_grown = false;
+    spool->now_ms = now_ms;
     spool->most_events = (FIRST_GUESS_PER_S + written - spool->written_before) * SPOOL_FOR_MS /
-                         (uint64_t)(1000 + now_ms - spool->empty_ms);
+                         (uint64_t)(1000 + spool->writing_ms);
+}
+
+bool spool_is_gathering(const Spool *spool) {
+    return !spool_is_full(spool) && spool->now_ms - spool->grown_ms < QUIET_MS &&
+           spool->now_ms - spool->empty_ms < GATHER_MS;
 }

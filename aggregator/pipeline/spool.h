@@ -34,5 +34,9 @@ bool spool_has_made(const Record *record);
 size_t spool_events(const Spool *spool);
 bool spool_is_full(const Spool *spool);
 
-// Tells it how many records have been written in all. Call it often, also while it is empty.
-void spool_pace(Spool *spool, uint64_t written, int64_t now_ms);
+// Tells it how many records have been written in all, and whether more are being written. Call it
+// often, also while it is empty.
+void spool_pace(Spool *spool, uint64_t written, bool writing, int64_t now_ms);
+
+// Whether it is better left alone for now: an early bin's operations would be written again.
+bool spool_is_gathering(const Spool *spool);

@@ -56,7 +56,7 @@ def at_half_capacity(events: list[bytes], race: report.Race, name: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser("tools/bench/ingest/run", description=__doc__)
-    parser.add_argument("--operations", type=int, default=200_000, help="in a race (200000)")
+    parser.add_argument("--operations", type=int, default=100_000, help="in a race (100000)")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each contender (3)")
     options = parser.parse_args()
     OUTPUT.mkdir(exist_ok=True)
@@ -93,7 +93,7 @@ def main() -> None:
         }
         small = traffic.published(generate(options.operations // 5))
         race("Upserts", small, {"opfeed": daemons()} | upserts)
-        tell(report.situations_table(situations.run_all(options.operations // 2)))
+        tell(report.situations_table(situations.run_all(options.operations)))
 
 
 if __name__ == "__main__":

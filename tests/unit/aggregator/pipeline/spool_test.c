@@ -17,7 +17,7 @@ static Backlog backlog_begin(void) {
         spool_new(MOST_BYTES, 0), offset_tracker_new(0),
         .state = sample_state("{\"organization_id\":\"o\",\"operation_id\":\"p\",\"source\":"
                               "\"a\",\"occurred_at\":1772445600000,\"purpose\":\"Rent\"}")};
-    spool_pace(backlog.spool, 0, 0);
+    spool_pace(backlog.spool, 0, false, 0);
     return backlog;
 }
 
@@ -64,8 +64,22 @@ static void one_busy_operation_fills_it_by_its_text(void) {
     CU_ASSERT(spool_events(backlog.spool) < MOST_BYTES / 8 / 50);
 }
 
+static void it_gathers_until_the_backlog_ends_or_for_ten_seconds(void) {
+    for (int step_ms = 1000; step_ms <= 2000; step_ms += 1000) {
+        g_auto(Backlog) backlog = backlog_begin();
+        int now_ms = 0;
+        do {
+            add(&backlog, now_ms);
+            spool_pace(backlog.spool, 0, false, now_ms);
+            spool_pace(backlog.spool, 0, false, now_ms += step_ms);
+        } while (spool_is_gathering(backlog.spool));
+        CU_ASSERT_EQUAL(now_ms, step_ms == 1000 ? 10000 : 2000);
+    }
+}
+
 CU_TestInfo spool_tests[] = {
     TEST(every_event_comes_back_and_the_last_frees_the_offset),
+    TEST(it_gathers_until_the_backlog_ends_or_for_ten_seconds),
     TEST(one_busy_operation_fills_it_by_its_text),
     CU_TEST_INFO_NULL,
 };
