@@ -62,8 +62,10 @@ def watch(feed: Feed, count: int) -> dict[int, float]:
 def stamps(topic: str) -> dict[int, float]:
     """When each marked payment first reached the topic."""
     brokers = os.environ["OPFEED_KAFKA_BROKERS"]
-    kcat = ["kcat", "-C", "-b", brokers, "-t", topic, "-e", "-q", "-f", r"%T %k\n"]
-    found = re.findall(rb"(\d+) marked.(\d+)", subprocess.check_output(kcat))
+    kcat = ["kcat", "-C", "-b", brokers, "-t", topic, "-e", "-q", "-f", r"%T %s\n"]
+    found = re.findall(
+        rb'(?m)^(\d+) .*"marked", ?"operation_id": ?"(\d+)"', subprocess.check_output(kcat)
+    )
     return {int(number): int(ms) / 1000 for ms, number in reversed(found)}
 
 
