@@ -207,6 +207,18 @@ def test_a_query_that_times_out_counts_in_full(feed, proxy):
     assert answer.status == 429 and int(answer.headers["Retry-After"]) > 100
 
 
+@pytest.mark.parametrize("redis", [{}, {"OPFEED_REDIS_URL": "off"}], ids=["shared", "alone"])
+def test_slow_answers_do_not_refuse_a_client_that_kept_within_its_limit(feed, proxy, redis):
+    """Three requests at once use 3,000 ms a second, however long they take."""
+    server = Server(feed, env=client("some", "organizations=* engine_ms_per_s=4000") | redis)
+    proxy.choose_fault = lambda path: (
+        (lambda forward: time.sleep(4) or forward()) if "_search" in path else None
+    )
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: server.get("org-1/operations", "some"), range(3)))
+    server.get("org-1/operations/a", "some", expect=404)
+
+
 def test_an_outage_leaves_no_debt(feed, proxy):
     env = client("some", "organizations=* engine_ms_per_s=200")
     server = Server(feed, "--elastic-timeout-ms", 3000, *LISTEN, env=env)

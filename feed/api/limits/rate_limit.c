@@ -1,24 +1,30 @@
 // A limit is kept as one number: the time by which all that the client has used will have been
-// earned. A client is admitted while that is at most a second ahead.
+// earned. A client is admitted while that is at most its burst ahead.
+//
+// Engine time is known only when a request ends, so a slow one brings many seconds of it at once,
+// though the client was earning all that while. So only a request's first second counts against
+// the burst of a second. All of it counts against another, which is as long as a request may be.
 #include "feed/api/limits/rate_limit.h"
 
 #include "common/redis/client.h"
 
 #include <inttypes.h>
 
-enum { REQUESTS, ENGINE, LIMITS, CREDIT_US = 1000000 };
+enum { REQUESTS, ENGINE, SUSTAINED, LIMITS };
+static const char *const limit_names[LIMITS] = {"requests", "engine", "sustained"};
 
 // A request counts for its client, and for its subject if it has one.
 enum { MOST_PAYERS = 2 };
 
 enum { LINES_FOR_SUBJECTS = 8, SUBJECT_DIGITS = 32, MOST_USAGES = 100000 };
 
-// The same as count_alone, by Redis's clock.
+// The same as count_alone, by Redis's clock. It is given each key's cost, and then each one's
+// burst.
 static const char script[] = "local time = redis.call('TIME')\n"
                              "local now, wait, earned = time[1] * 1e6 + time[2], 0, {}\n"
                              "for i, kept in ipairs(redis.call('MGET', unpack(KEYS))) do\n"
                              "  earned[i] = math.max(tonumber(kept) or 0, now)\n"
-                             "  wait = math.max(wait, earned[i] - now - 1e6 + 1)\n"
+                             "  wait = math.max(wait, earned[i] - now - ARGV[#KEYS + i] + 1)\n"
                              "end\n"
                              "if wait > 0 and ARGV[1] ~= '0' then return wait end\n"
                              "for i, key in ipairs(KEYS) do\n"
@@ -64,6 +70,7 @@ typedef struct {
 typedef struct {
     Payer payers[MOST_PAYERS]; // the last is the narrowest
     int count;
+    int64_t bursts_us[LIMITS];
     bool is_request; // only that can be refused
 } Bill;
 
@@ -77,7 +84,8 @@ static void add_payer(Bill *bill, const char *client, const char *subject, Limit
                       int64_t spent_us) {
     Payer *payer = &bill->payers[bill->count++];
     *payer = (Payer){.client = client,
-                     .costs_us = {bill->is_request ? CREDIT_US / limits.requests_per_s : 0,
+                     .costs_us = {bill->is_request ? G_USEC_PER_SEC / limits.requests_per_s : 0,
+                                  MIN(spent_us, G_USEC_PER_SEC) * 1000 / limits.engine_ms_per_s,
                                   spent_us * 1000 / limits.engine_ms_per_s}};
     if (subject) {
         g_autofree char *digest = token_digest(subject);
@@ -124,13 +132,12 @@ static Line *find_line(RateLimit *rate_limit, const Payer *payer) {
     return line;
 }
 
-static int64_t latest_us(const Usage *usage) {
-    return MAX(usage->earned_us[REQUESTS], usage->earned_us[ENGINE]);
-}
-
 static gboolean has_passed(G_GNUC_UNUSED void *name, void *data, void *now_us) {
     const Usage *usage = data;
-    return MAX(latest_us(usage), usage->refused_until_us) <= *(const int64_t *)now_us;
+    int64_t latest_us = usage->refused_until_us;
+    for (int i = 0; i < LIMITS; i++)
+        latest_us = MAX(latest_us, usage->earned_us[i]);
+    return latest_us <= *(const int64_t *)now_us;
 }
 
 // Under the lock. If so many are in debt at once, they are all forgiven, to bound the memory.
@@ -158,8 +165,9 @@ static int64_t count_alone(RateLimit *rate_limit, const Bill *bill, int64_t now_
     make_room(rate_limit, now_us);
     int64_t wait_us = 0;
     for (const Payer *payer = bill->payers; payer < end; payer++) {
-        int64_t ahead_us = latest_us(usage_of(rate_limit, payer)) - now_us;
-        wait_us = MAX(wait_us, ahead_us - CREDIT_US + 1);
+        const Usage *usage = usage_of(rate_limit, payer);
+        for (int i = 0; i < LIMITS; i++)
+            wait_us = MAX(wait_us, usage->earned_us[i] - now_us - bill->bursts_us[i] + 1);
     }
     if (bill->is_request && wait_us > 0)
         return wait_us;
@@ -174,8 +182,7 @@ static int64_t count_alone(RateLimit *rate_limit, const Bill *bill, int64_t now_
 // A cluster needs all the keys in one slot, which the braces give them.
 static char *make_key(const char *prefix, const Payer *payer, bool cluster, int limit) {
     return g_strdup_printf(cluster ? "%s:limit:v1:{%s}%s:%s" : "%s:limit:v1:%s%s:%s", prefix,
-                           payer->client, payer->subject,
-                           limit == REQUESTS ? "requests" : "engine");
+                           payer->client, payer->subject, limit_names[limit]);
 }
 
 static bool run_script(Redis *redis, const Bill *bill, int64_t *wait_us, GError **error) {
@@ -192,6 +199,8 @@ static bool run_script(Redis *redis, const Bill *bill, int64_t *wait_us, GError 
     for (int i = 0; i < keys; i++)
         g_ptr_array_add(words,
                         g_strdup_printf("%" PRId64, bill->payers[i / LIMITS].costs_us[i % LIMITS]));
+    for (int i = 0; i < keys; i++)
+        g_ptr_array_add(words, g_strdup_printf("%" PRId64, bill->bursts_us[i % LIMITS]));
     g_autoptr(RedisBatch) batch = redis_batch_new();
     redis_batch_add(batch, words->pdata[3], (int)words->len, (const char **)words->pdata, NULL);
     if (!redis_run(redis, batch, error))
@@ -233,7 +242,10 @@ static void remember_refusal(RateLimit *rate_limit, const Payer *payer, int64_t 
 
 static int64_t count(RateLimit *rate_limit, const Client *client, bool is_request,
                      int64_t spent_us) {
-    g_auto(Bill) bill = {.is_request = is_request};
+    int64_t longest_us = settings_integer(rate_limit->settings, SETTING_ELASTIC_TIMEOUT_MS) * 1000;
+    g_auto(Bill) bill = {
+        .bursts_us = {G_USEC_PER_SEC, G_USEC_PER_SEC, MAX(longest_us, G_USEC_PER_SEC)},
+        .is_request = is_request};
     add_payer(&bill, client->name, NULL, client->limits, spent_us);
     if (client->subject)
         add_payer(&bill, client->name, client->subject, client->subject_limits, spent_us);
