@@ -74,7 +74,7 @@ embed(languages ${language_files})
 
 layer(common common PkgConfig::glib PkgConfig::json PkgConfig::curl PkgConfig::microhttpd
   PkgConfig::kafka PkgConfig::redis)
-layer(operation aggregator/operation common)
+layer(operation aggregator/operation common PkgConfig::zlib)
 layer(source aggregator/source operation mappings PkgConfig::lua
   PkgConfig::xml PkgConfig::avro PkgConfig::protobuf)
 layer(indexer indexer common schemas PkgConfig::zlib)

@@ -56,7 +56,7 @@ Record *offset_tracker_add_part(Split *split, Bytes claims) {
 
 bool offset_tracker_count_done(Record *record) {
     Split *split = record->split;
-    if (split && split->record->kind == RECORD_HOLE)
+    if (split && split->record->kind == RECORD_SPOOLED)
         return record->stands_for_record;
     return !split || --split->unwritten == 0;
 }

@@ -223,7 +223,7 @@ static void take_event(void *context, Record *record, OperationKey key, State *s
                        int64_t now_ms) {
     Pipeline *pipeline = context;
     if (should_spool(pipeline, record))
-        spool_add(pipeline->spool, record, key, state);
+        spool_add(pipeline->spool, record, key, state, now_ms);
     else
         hold(pipeline, record, key, state, now_ms);
 }
@@ -528,24 +528,33 @@ bool pipeline_wants_confirming(const Pipeline *pipeline, int64_t now_ms, bool fl
                                     pipeline->known_bytes >= pipeline->pending_limit / 4);
 }
 
+static void finish_known(Pipeline *pipeline, Pending *pending) {
+    GQueue records = pending_give_up(pending);
+    uint64_t count = count_done(records);
+    pipeline->counters.written += count;
+    pipeline->counters.known += count;
+    pipeline->counters.held_back += pending->held_back;
+    finish_all(records);
+}
+
+// Without the claims that Redis gave it.
+static void hold_again(Pipeline *pipeline, Pending *pending, int64_t now_ms) {
+    for (GQueue records = pending_give_up(pending); records.head;) {
+        Record *record = g_queue_pop_head_link(&records)->data;
+        g_autoptr(State) state = pending_read_again(record, pipeline->plan.decoder);
+        hold(pipeline, record, pending_key(pending), state, now_ms);
+    }
+}
+
 void pipeline_confirm(Pipeline *pipeline, const Generation *live, int64_t now_ms) {
     Seal before = pipeline->seal;
     pipeline->seal = find_seal(pipeline, live);
     while (pipeline->known.head) {
         Pending *pending = g_queue_pop_head_link(&pipeline->known)->data;
-        GQueue records = pending_give_up(pending);
-        if (pipeline->seal == before) {
-            uint64_t count = count_done(records);
-            pipeline->counters.written += count;
-            pipeline->counters.known += count;
-            pipeline->counters.held_back += pending->held_back;
-            finish_all(records);
-        }
-        while (pipeline->seal != before && records.head) {
-            Record *record = g_queue_pop_head_link(&records)->data;
-            g_autoptr(State) state = pending_read_again(record, pipeline->plan.decoder);
-            hold(pipeline, record, pending_key(pending), state, now_ms);
-        }
+        if (pipeline->seal == before)
+            finish_known(pipeline, pending);
+        else
+            hold_again(pipeline, pending, now_ms);
         pending_free(pending);
     }
     pipeline->known_bytes = 0;

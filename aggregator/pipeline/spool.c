@@ -28,14 +28,13 @@ typedef struct {
 struct Spool {
     Bin bins[BINS];
     unsigned next;
-    const Bin *overfull; // or NULL
+    unsigned overfull; // how many bins are
     size_t events, bytes;
     size_t most_events, most_bytes;
     int64_t empty_ms;        // when it last was
     uint64_t written_before; // that
     int64_t writing_ms;      // since then
     int64_t now_ms, grown_ms;
-    bool has_grown;
     ZSTD_CCtx *compressor;
 };
 
@@ -87,7 +86,11 @@ static void pin(Bin *bin, Record *record) {
     bin->bytes += record->footprint;
 }
 
-void spool_add(Spool *spool, Record *record, OperationKey key, const State *state) {
+static bool is_overfull(const Spool *spool, const Bin *bin) {
+    return bin->text_bytes > spool->most_bytes / BIN_SHARE;
+}
+
+void spool_add(Spool *spool, Record *record, OperationKey key, const State *state, int64_t now_ms) {
     guint hash = g_str_hash(key.organization_id) * 65599 + g_str_hash(key.operation_id);
     Bin *bin = &spool->bins[hash % 65521 % BINS];
     if (!bin->open) {
@@ -95,6 +98,7 @@ void spool_add(Spool *spool, Record *record, OperationKey key, const State *stat
         bin->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     }
     spool->bytes -= bin->bytes;
+    spool->overfull -= is_overfull(spool, bin);
     GString *text = bin->open;
     size_t start = text->len;
     g_string_append_c(text, (char)((record->is_history ? MARK_HISTORY : 0) |
@@ -104,14 +108,13 @@ void spool_add(Spool *spool, Record *record, OperationKey key, const State *stat
     claims_encode(text, state);
     bin->bytes += g_string_append_c(text, '\0')->len - start;
     bin->text_bytes += text->len - start;
-    if (bin->text_bytes > spool->most_bytes / BIN_SHARE)
-        spool->overfull = bin;
     if (text->len >= CHUNK_BYTES)
         close_chunk(spool, bin);
     pin(bin, record);
     spool->bytes += bin->bytes;
+    spool->overfull += is_overfull(spool, bin);
+    spool->grown_ms = now_ms;
     spool->events++;
-    spool->has_grown = true;
     bin->events++;
 }
 
@@ -141,16 +144,15 @@ void spool_take(Spool *spool, size_t *total, SpoolVisit *visit, void *context) {
     g_assert(spool->events > 0);
     while (!spool->bins[spool->next].open)
         spool->next = (spool->next + 1) % BINS;
-    if (spool->overfull == &spool->bins[spool->next])
-        spool->overfull = NULL;
     Bin bin = spool->bins[spool->next];
     spool->bins[spool->next] = (Bin){0};
     spool->next = (spool->next + 1) % BINS;
     spool->events -= bin.events;
     spool->bytes -= bin.bytes;
+    spool->overfull -= is_overfull(spool, &bin);
 
     Split *split =
-        offset_tracker_split(record_copy(&(Record){.topic = "", .kind = RECORD_HOLE}), total);
+        offset_tracker_split(record_copy(&(Record){.topic = "", .kind = RECORD_SPOOLED}), total);
     split->pins = bin.pins;
     g_queue_init(&bin.pins);
     for (guint i = 0; i < bin.chunks->len; i++) {
@@ -167,7 +169,7 @@ void spool_take(Spool *spool, size_t *total, SpoolVisit *visit, void *context) {
 }
 
 bool spool_has_made(const Record *record) {
-    return offset_tracker_whole(record)->kind == RECORD_HOLE;
+    return offset_tracker_whole(record)->kind == RECORD_SPOOLED;
 }
 
 size_t spool_events(const Spool *spool) {
@@ -187,9 +189,6 @@ void spool_pace(Spool *spool, uint64_t written, bool writing, int64_t now_ms) {
     } else if (writing) {
         spool->writing_ms += now_ms - spool->now_ms;
     }
-    if (spool->has_grown)
-        spool->grown_ms = now_ms;
-    spool->has_grown = false;
     spool->now_ms = now_ms;
     spool->most_events = (FIRST_GUESS_PER_S + written - spool->written_before) * SPOOL_FOR_MS /
                          (uint64_t)(1000 + spool->writing_ms);

@@ -20,7 +20,7 @@ Spool *spool_new(size_t most_bytes, guint32 first_bin);
 void spool_free(Spool *spool);
 
 // Takes the record, whose event gives `state`. A partition's records come in their order.
-void spool_add(Spool *spool, Record *record, OperationKey key, const State *state);
+void spool_add(Spool *spool, Record *record, OperationKey key, const State *state, int64_t now_ms);
 
 // Hands over a part (offset_tracker.h) that holds one event's claims.
 typedef void SpoolVisit(void *context, Record *part, OperationKey key, State *state);

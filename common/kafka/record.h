@@ -23,6 +23,7 @@ typedef enum {
     RECORD_HOLE,   // stands for offsets that hold nothing to read, such as a transaction's marker
     RECORD_CLAIMS, // claims: a document's, for another generation, or one event's of a record
     RECORD_REMAINDER, // in the archive: a JSON array of those of a record's events that were kept
+    RECORD_SPOOLED,   // stands for the records whose events are in one bin of the spool
 } RecordKind;
 
 typedef struct {

@@ -22,6 +22,7 @@ enum {
     RECORDS_PER_TURN = 500,
     LONGEST_WAIT_MS = 10,
     STORE_EVERY_MS = 5000,
+    REMIND_EVERY_MS = 5000,
     ASK_AGAIN_US = 200000,
     CLOSE_BEHIND_MS = 1000, // a pass to the ends that is this short leaves little for the switch
 };
@@ -311,7 +312,7 @@ static bool add_replicas(Loader *loader, EventLog *event_log, GError **error) {
         elastic_do(loader->elastic, "POST", flush, NULL, NULL);
     if (!provision_end_loading(loader->elastic, loader->plan.index_plan, loader->next, error))
         return false;
-    for (int64_t log_ms = clock_now_ms() + STORE_EVERY_MS;; g_usleep(ASK_AGAIN_US)) {
+    for (int64_t log_ms = clock_now_ms() + REMIND_EVERY_MS;; g_usleep(ASK_AGAIN_US)) {
         bool copying = false;
         if (!come_close(loader, event_log, error))
             return false;
@@ -323,7 +324,7 @@ static bool add_replicas(Loader *loader, EventLog *event_log, GError **error) {
             continue;
         log_write(loader->log, LOG_INFO, "replica_behind",
                   "waiting for the engine to copy the shards of %s", loader->next->name);
-        log_ms = clock_now_ms() + STORE_EVERY_MS;
+        log_ms = clock_now_ms() + REMIND_EVERY_MS;
     }
 }
 

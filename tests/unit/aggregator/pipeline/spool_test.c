@@ -10,6 +10,7 @@ typedef struct {
     State *state;
     GQueue parts;
     size_t bytes;
+    int now_ms;
 } Backlog;
 
 static Backlog backlog_begin(void) {
@@ -32,7 +33,7 @@ static void add(Backlog *backlog, int operation) {
     g_autofree char *id = g_strdup_printf("%d", operation);
     Record record = {"t", .offset = offset_tracker_position(backlog->tracker)};
     spool_add(backlog->spool, offset_tracker_admit(backlog->tracker, &record),
-              (OperationKey){"o", id}, backlog->state);
+              (OperationKey){"o", id}, backlog->state, backlog->now_ms);
 }
 
 static void keep_part(void *context, Record *part, G_GNUC_UNUSED OperationKey key, State *state) {
@@ -64,16 +65,28 @@ static void one_busy_operation_fills_it_by_its_text(void) {
     CU_ASSERT(spool_events(backlog.spool) < MOST_BYTES / 8 / 50);
 }
 
+static void it_is_full_while_any_bin_is(void) {
+    for (int first = 0; first < 2; first++) {
+        g_auto(Backlog) backlog = backlog_begin();
+        while (!spool_is_full(backlog.spool))
+            add(&backlog, first);
+        for (size_t left = spool_events(backlog.spool); left > 0; left--)
+            add(&backlog, 1 - first);
+        spool_take(backlog.spool, &backlog.bytes, keep_part, &backlog);
+        CU_ASSERT(spool_is_full(backlog.spool));
+        while (backlog.parts.head)
+            offset_tracker_finish(g_queue_pop_head_link(&backlog.parts)->data);
+    }
+}
+
 static void it_gathers_until_the_backlog_ends_or_for_ten_seconds(void) {
     for (int step_ms = 1000; step_ms <= 2000; step_ms += 1000) {
         g_auto(Backlog) backlog = backlog_begin();
-        int now_ms = 0;
         do {
-            add(&backlog, now_ms);
-            spool_pace(backlog.spool, 0, false, now_ms);
-            spool_pace(backlog.spool, 0, false, now_ms += step_ms);
+            add(&backlog, backlog.now_ms);
+            spool_pace(backlog.spool, 0, false, backlog.now_ms += step_ms);
         } while (spool_is_gathering(backlog.spool));
-        CU_ASSERT_EQUAL(now_ms, step_ms == 1000 ? 10000 : 2000);
+        CU_ASSERT_EQUAL(backlog.now_ms, step_ms == 1000 ? 10000 : 2000);
     }
 }
 
@@ -81,5 +94,6 @@ CU_TestInfo spool_tests[] = {
     TEST(every_event_comes_back_and_the_last_frees_the_offset),
     TEST(it_gathers_until_the_backlog_ends_or_for_ten_seconds),
     TEST(one_busy_operation_fills_it_by_its_text),
+    TEST(it_is_full_while_any_bin_is),
     CU_TEST_INFO_NULL,
 };
