@@ -1,8 +1,8 @@
-// No month is ever closed, because a correction can come at any time. Instead each has a
-// fingerprint: how many documents it has, and the sum of their sequence numbers. Every write takes
-// a greater number, so any change to a month changes that. The engine finds fingerprints sooner
-// than totals, and the daemons need not know that snapshots exist. Sooner still, it finds one
-// fingerprint for all the months together, so it is first supposed that only the last two changed.
+// No month is ever closed, because a correction can come at any time. Instead the months that were
+// written to since the snapshot are summed again, and a fingerprint proves that no other changed:
+// how many documents there are, and the sum of their sequence numbers. Every write takes a greater
+// number, so any change shows in that. The engine finds it sooner than totals, and the daemons need
+// not know that snapshots exist.
 //
 // Three things keep other documents from passing under the same fingerprint:
 // - The fresh months and the fingerprint come in one reply. From two, one could be of a copy that
@@ -111,14 +111,11 @@ static bool is_among(GPtrArray *months, const char *month) {
     return g_ptr_array_find_with_equal_func(months, month, g_str_equal, NULL);
 }
 
-// Whether the rows of that month have this fingerprint, or with NULL all the rows.
-static bool add_up_to(const GArray *rows, const char *month, int64_t count, double sequences) {
+static bool add_up_to(const GArray *rows, int64_t count, double sequences) {
     if (!(sequences < TOTALS_EXACT_BELOW))
         return false;
     for (guint i = 0; i < rows->len; i++) {
         const Total *row = &g_array_index(rows, Total, i);
-        if (month && !g_str_equal(row->group, month))
-            continue;
         count -= row->count;
         sequences -= (double)row->sequences;
     }
@@ -170,8 +167,7 @@ static GArray *renew(Elastic *elastic, TotalsPlan plan, const GArray *snapshot, 
     for (guint i = 0; i < now.rows->len; i++)
         add_copy(rows, g_array_index(now.rows, Total, i), g_array_index(now.rows, Total, i).group);
     g_array_sort(rows, total_compare);
-    bool same =
-        now.digest == witness.digest && add_up_to(rows, NULL, now.count, (double)now.sequences);
+    bool same = now.digest == witness.digest && add_up_to(rows, now.count, (double)now.sequences);
     return same ? g_steal_pointer(&rows) : NULL;
 }
 
@@ -184,63 +180,43 @@ static GPtrArray *last_months(const GArray *snapshot) {
     return tail;
 }
 
-static json_object *fetch_fingerprints(Elastic *elastic, TotalsPlan plan, GError **error) {
+// The months of the operations that were written after all of the snapshot's. It is only a guess at
+// what changed: it lacks a month that an operation has left.
+static json_object *fetch_written_months(Elastic *elastic, TotalsPlan plan, const GArray *snapshot,
+                                         GError **error) {
+    int64_t last = -1;
+    for (guint i = 0; i < snapshot->len; i++)
+        last = MAX(last, g_array_index(snapshot, Total, i).witness.sequence);
+    json_object *conditions = query_conditions(plan.query);
+    tree_push(conditions, clause_range("_seq_no", tree_object("gt", tree_new_integer(last))));
     json_object *histogram =
         tree_object("field", tree_new_string(totals_date_field(plan)), "calendar_interval",
                     tree_new_string("month"), "format", tree_new_string("yyyy-MM"), "time_zone",
                     tree_new_string(totals_zone(plan)), "min_doc_count", tree_new_integer(1));
-    json_object *sum = tree_object("sum", tree_object("field", tree_new_string("_seq_no")));
-    json_object *months =
-        tree_object("date_histogram", histogram, "aggs", tree_object("sequences", sum));
-    json_object *body = tree_object(
-        "size", tree_new_integer(0), "track_total_hits", tree_new_boolean(false), "query",
-        clause_all(query_conditions(plan.query)), "aggs", tree_object("months", months));
+    json_object *body =
+        tree_object("size", tree_new_integer(0), "track_total_hits", tree_new_boolean(false),
+                    "query", clause_all(conditions), "aggs",
+                    tree_object("months", tree_object("date_histogram", histogram)));
     return search_send(elastic, plan.query, body, error);
 }
 
-static GArray *renew_changed(Elastic *elastic, TotalsPlan plan, const GArray *snapshot,
+// NULL without an error if the snapshot is of no use.
+static GArray *renew_written(Elastic *elastic, TotalsPlan plan, const GArray *snapshot,
                              GError **error) {
-    g_autoptr(json_object) now = fetch_fingerprints(elastic, plan, error);
-    if (!now)
-        return NULL;
-    json_object *months = tree_path(now, "aggregations", "months", "buckets", NULL);
     g_autoptr(GPtrArray) stale = last_months(snapshot);
-    g_autoptr(GPtrArray) listed = g_ptr_array_new();
+    if (snapshot->len == 0 || is_among(stale, g_array_index(snapshot, Total, 0).group))
+        return NULL;
+    g_autoptr(json_object) written = fetch_written_months(elastic, plan, snapshot, error);
+    if (!written)
+        return NULL;
+    json_object *months = tree_path(written, "aggregations", "months", "buckets", NULL);
     for (size_t i = 0; i < tree_length(months); i++) {
-        json_object *bucket = json_object_array_get_idx(months, i);
-        char *month = (char *)tree_string(tree_member(bucket, "key_as_string"));
-        if (!month) {
-            search_fail_malformed(error);
-            return NULL;
-        }
-        g_ptr_array_add(listed, month);
-        int64_t count = tree_integer(tree_member(bucket, "doc_count"), -1);
-        double sequences = json_object_get_double(tree_path(bucket, "sequences", "value", NULL));
-        if (!add_up_to(snapshot, month, count, sequences))
-            g_ptr_array_add(stale, month);
-    }
-    for (guint i = 0; i < snapshot->len; i++) { // a month that has lost all its operations
-        char *month = g_array_index(snapshot, Total, i).group;
-        if (!is_among(listed, month) && !is_among(stale, month))
-            g_ptr_array_add(stale, month);
+        const char *month =
+            tree_string(tree_member(json_object_array_get_idx(months, i), "key_as_string"));
+        if (month && !is_among(stale, month))
+            g_ptr_array_add(stale, (char *)month);
     }
     return renew(elastic, plan, snapshot, stale, error);
-}
-
-// Each way costs more than the one before. `error` is not NULL.
-static GArray *sum_months(Elastic *elastic, TotalsPlan plan, const GArray *snapshot,
-                          GError **error) {
-    g_assert(error);
-    g_autoptr(GPtrArray) tail = last_months(snapshot);
-    GArray *rows = NULL;
-    if (snapshot->len > 0 && !is_among(tail, g_array_index(snapshot, Total, 0).group)) {
-        rows = renew(elastic, plan, snapshot, tail, error);
-        if (!rows && !*error)
-            rows = renew_changed(elastic, plan, snapshot, error);
-    }
-    if (!rows && !*error)
-        rows = sum_every_month(elastic, plan, error);
-    return rows;
 }
 
 static GArray *add_up_months(const GArray *rows) {
@@ -276,7 +252,9 @@ static GArray *use_snapshot(Elastic *elastic, TotalsPlan plan, Snapshots snapsho
     if (*error)
         return NULL;
     g_autoptr(GArray) snapshot = snapshot_read(seal, text);
-    g_autoptr(GArray) rows = sum_months(elastic, plan, snapshot, error);
+    g_autoptr(GArray) rows = renew_written(elastic, plan, snapshot, error);
+    if (!rows && !*error)
+        rows = sum_every_month(elastic, plan, error);
     if (!rows || totals_count(rows) < snapshots.least)
         return g_steal_pointer(&rows);
     if (!seal)

@@ -157,6 +157,15 @@ def test_unchanged_months_are_not_summed_again_and_redis_is_not_trusted(feed, pr
         )
 
 
+def test_a_late_write_to_an_old_month_costs_one_pass_over_the_history(feed, proxy):
+    rows = store(feed, [row(day, 10000) for day in [0, 40, 80, 120, 160]])
+    totals(feed, *SNAPSHOTS)
+    rows[0:1] = store(feed, [row(0, 9000000)])
+    bodies = requests_to(proxy)
+    check_sums(feed, rows, None, *SNAPSHOTS)
+    assert sum('{"sum":{"field":"_seq_no"}}' in str(body) for body in bodies) == 1
+
+
 def test_an_operation_that_changes_month_between_two_requests_counts_once(feed, proxy):
     versions = itertools.count(1)
 
