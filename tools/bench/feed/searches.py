@@ -1,4 +1,7 @@
-"""searches.py ROUNDS [EARLIER]: times each kind of text in searches.txt through `serve`."""
+"""searches.py ROUNDS [EARLIER PREFIX]: times each kind of text in searches.txt through `serve`.
+
+EARLIER is another build, and PREFIX is that of its feed.
+"""
 
 import json
 import re
@@ -46,7 +49,6 @@ def measure(kinds: list[Kind], rounds: int, server: Server, earlier: Server | No
             typed, pattern = kind.queries[place]
             turns = [(server, kind.times)]
             if earlier and kind.compared:
-                # The second to ask finds the engine's caches warm.
                 turns.insert(lap % 2, (earlier, kind.earlier_times))
             for asked, times in turns:
                 ms, body = asked.timed(f"{LARGEST}/operations?{kind.parameters}&q={quote(typed)}")
@@ -61,7 +63,9 @@ def main() -> None:
     kinds = read_kinds()
     with ExitStack() as stack:
         server = stack.enter_context(serving())
-        earlier = stack.enter_context(serving(sys.argv[2])) if sys.argv[2:] else None
+        earlier = None
+        if sys.argv[2:]:
+            earlier = stack.enter_context(serving(sys.argv[2], OPFEED_PREFIX=sys.argv[3]))
         missed = measure(kinds, int(sys.argv[1]), server, earlier)
     print("| Typed | p50, ms | p99, ms | Earlier, p50 | Earlier, p99 |\n|---|--:|--:|--:|--:|")
     for kind in kinds:
