@@ -423,12 +423,19 @@ GPtrArray *slices_fetch_tree(const Slicing *slicing, char **place, GError **erro
     return slices;
 }
 
+// The same clause. An aggregation's filter would otherwise try each of its ranges on every
+// document, and each would cost as much as the fingerprint.
+static json_object *from_the_index(json_object *clause) {
+    return tree_object("function_score", tree_object("query", json_object_get(clause), "min_score",
+                                                     tree_new_integer(0)));
+}
+
 GPtrArray *slices_fetch_months(const Slicing *slicing, int64_t sequence, Months *months,
                                GError **error) {
     json_object *aggregations = tree_of_rows(slicing, NULL);
     if (slicing->only) {
         json_object *only =
-            tree_object("filter", json_object_get(slicing->only), "aggs", aggregations);
+            tree_object("filter", from_the_index(slicing->only), "aggs", aggregations);
         json_object *written =
             tree_object("term", tree_object("_seq_no", tree_new_integer(sequence)));
         json_object *witness =
