@@ -67,8 +67,10 @@ def main() -> None:
             for stream in [None, file]:
                 print(*parts, sep="\n\n", end="\n\n", file=stream, flush=True)
 
-        def race(title: str, topic: Topic, contenders: dict[str, Contender]) -> report.Race:
-            results = run_race(topic, contenders, options.rounds)
+        def race(
+            title: str, topic: Topic, contenders: dict[str, Contender], rounds: int = options.rounds
+        ) -> report.Race:
+            results = run_race(topic, contenders, rounds)
             tell(f"{title}: {len(topic.expected):,} operations in {topic.events:,} events.")
             tell(*report.race_tables(results))
             return results
@@ -94,6 +96,8 @@ def main() -> None:
         small = traffic.published(generate(options.operations // 5))
         race("Upserts", small, {"opfeed": daemons()} | upserts)
         tell(report.situations_table(situations.run_all(options.operations)))
+        backlog = traffic.of_a_bank(generate(options.operations * 3))
+        race("A longer backlog", backlog, dict.fromkeys(["opfeed", RELEASE], daemons(count=2)), 1)
 
 
 if __name__ == "__main__":
