@@ -98,6 +98,8 @@ stack_up() {
   export STACK_ENGINE_SETTINGS=$'http.max_content_length: 8mb\ncluster.info.update.interval: 10s'
   # The engine writes its list of deleted indices again with every change to it.
   STACK_ENGINE_SETTINGS+=$'\ncluster.indices.tombstones.size: 10'
+  # The serial collector lets garbage fill the heap, which this breaker would take for memory in use.
+  STACK_ENGINE_SETTINGS+=$'\nindices.breaker.total.use_real_memory: false'
   STACK_ENGINE_SETTINGS+=$'\n'"path.repo: $(deploy/stack path)/elastic/tmp/snapshots"
   trap stack_down EXIT
   deploy/stack up

@@ -146,9 +146,12 @@ static bool has_failed_item(json_object *reply) {
 static bool could_go_better(const HttpReply *answer, json_object *json) {
     if (answer->status == 0)
         return !answer->oversized;
+    const char *reason = engine_reason(json);
+    // A node that is short of memory turns away every request, before it has done any work on it.
+    if (answer->status == 429)
+        return reason && strstr(reason, "<http_request>");
     if (answer->status < 500)
         return has_failed_item(json);
-    const char *reason = engine_reason(json);
     return !reason || !strstr(reason, "too many buckets"); // OpenSearch's 503 for a limit
 }
 

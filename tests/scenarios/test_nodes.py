@@ -128,6 +128,28 @@ def test_readers_do_not_wait_for_a_frozen_node(feed, nodes):
         watched.await_trouble("cannot reach")
 
 
+def test_readers_go_past_a_node_that_is_short_of_memory(feed, nodes):
+    """Proxies refuse as a circuit breaker does, because one real node cannot be told to alone."""
+
+    def refuse_for(what):
+        reason = f"[parent] Data too large, data for [<{what}>] would be [493018744/470.1mb]"
+        error = {"type": "circuit_breaking_exception", "reason": reason}
+        return lambda forward: (429, json.dumps({"error": error}).encode())
+
+    feed.load([payment("a")])
+    server = Server(feed)
+    nodes[0].intercept = lambda *_: refuse_for("http_request")
+    for route in ["operations", "operations/a", "totals", "sync"] * len(nodes):
+        server.get(f"org-1/{route}")
+    assert nodes[0].seen["fault"] > 0
+
+    asked = []  # a query that is itself too large would be so on every node
+    too_large = refuse_for("reused_arrays")
+    intercept(nodes, lambda _, path, body: "_search" in path and (asked.append(path) or too_large))
+    server.get("org-1/totals", expect=503)
+    assert len(asked) == 1
+
+
 def test_a_read_by_id_reaches_the_one_node_that_has_a_copy(feed, nodes):
     def needs_it(node, path):
         if "_mget" not in path:
